@@ -1,0 +1,2 @@
+name: napari-hetero
+display_name: Hetero

@@ -1,0 +1,1 @@
+"""Intensity-specific variances and histogram matching for CT, MR and serial sections."""

@@ -1,0 +1,73 @@
+"""Each parameter's name, default, range and help, for the function, the form and the command.
+
+Only the standard library is imported here, so that `--help` answers at once.
+"""
+
+from dataclasses import dataclass
+from typing import Any, Generic, TypeVar
+
+from .errors import InputError
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Parameter(Generic[T]):
+    """A number between `low` and `high`, one of `choices`, or a switch.
+
+    `choices` maps each value to the words that a form shows for it.
+    """
+
+    name: str
+    label: str
+    default: T
+    help: str
+    low: float | None = None
+    high: float | None = None
+    choices: dict[Any, str] | None = None
+
+    def check(self, value: T) -> T:
+        """Return `value`, or raise `InputError` if it is not allowed."""
+        given: Any = value
+        if self.choices is not None and value not in self.choices:
+            allowed = ", ".join(map(str, self.choices))
+            raise InputError(f"{self.name} must be one of {allowed}, not {value!r}.")
+        if self.low is not None and self.high is not None:
+            whole = isinstance(self.default, int)
+            if not self.low <= given <= self.high or (whole and given != int(given)):
+                kind = "a whole number " if whole else ""
+                span = f"from {self.low:g} to {self.high:g}"
+                raise InputError(f"{self.name} must be {kind}{span}, not {value}.")
+        return value
+
+
+BINS = Parameter(
+    "bins", "Bins", 0, "Number of equal intensity bins; 0 chooses bins to suit the data.", 0, 4096
+)
+SPREAD = Parameter(
+    "spread",
+    "Spread",
+    "sd",
+    "How the width of each intensity's neighbour distribution is measured.",
+    choices={"sd": "Standard deviation", "mad": "MAD", "iqr": "IQR"},
+)
+STRENGTH = Parameter(
+    "strength", "Strength", 1.0, "From 0, a straight line, to 1, the full redistribution.", 0, 1
+)
+LEVELS = Parameter("levels", "Levels", 11, "Number of grey levels to keep.", 2, 256)
+QUANTISE_METHOD = Parameter(
+    "method",
+    "Method",
+    "hcq",
+    "hcq evens out the relative error across tissues; uniform gives equal widths; quantile "
+    "gives equal voxel counts; optimal gives the least squared error.",
+    choices={"hcq": "HCQ", "uniform": "Uniform", "quantile": "Quantile", "optimal": "Optimal"},
+)
+CLASSES = Parameter("k", "Classes", 4, "Number of classes.", 2, 64)
+CLUSTER_METHOD = Parameter(
+    "method",
+    "Method",
+    "isd",
+    "isd (ISDClstr) lets classes be as narrow or wide as their tissue; kmeans is exact k-means.",
+    choices={"isd": "ISDClstr", "kmeans": "k-means"},
+)

@@ -1,0 +1,1 @@
+"""napari without Qt: readers, writers, samples, result layers and per-viewer state."""

@@ -1,0 +1,1 @@
+"""The docks, their shared plots and the background-task runner."""
