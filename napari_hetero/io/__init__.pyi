@@ -1,0 +1,16 @@
+from . import atomic as atomic
+from . import documents as documents
+from . import tables as tables
+from .atomic import check_target as check_target
+from .formats import READ_SUFFIXES as READ_SUFFIXES
+from .formats import WRITE_SUFFIXES as WRITE_SUFFIXES
+from .formats import can_read as can_read
+from .formats import stem as stem
+from .lining_up import line_up as line_up
+from .reading import list_series as list_series
+from .reading import read as read
+from .series import Series as Series
+from .series import SeveralSeries as SeveralSeries
+from .volume import Volume as Volume
+from .writing import check_format as check_format
+from .writing import write as write

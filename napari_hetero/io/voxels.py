@@ -1,0 +1,195 @@
+"""Moving voxels between files and arrays: in real units, in C order, a slab at a time."""
+
+import math
+from collections import deque
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
+from typing import IO, Any
+
+import numpy as np
+
+from ..core.arrays import AnyArray, Array, Region, as_dask, is_lazy
+from ..core.blocks import LAZY_BLOCK_BYTES, Block, in_parallel, scan
+from ..core.errors import InputError
+from ..core.progress import report
+from .guards import byte_count, explained
+
+# Stacks above this size open lazily unless the caller says otherwise.
+LAZY_BYTES = 2**29
+MM_PER_UNIT = {
+    **dict.fromkeys(("m", "meter", "metre"), 1e3),
+    **dict.fromkeys(("in", "inch"), 25.4),
+    **dict.fromkeys(("cm", "centimeter", "centimetre"), 10.0),
+    **dict.fromkeys(("mm", "millimeter", "millimetre"), 1.0),
+    **dict.fromkeys(("um", "µm", "μm", "\\u00b5m", "micron", "microns", "micrometer"), 1e-3),
+    **dict.fromkeys(("nm", "nanometer", "nanometre"), 1e-6),
+    **dict.fromkeys(("å", "\\u00c5", "angstrom"), 1e-7),
+}
+_READ_BYTES = 2**22
+_TILE_VOXELS = 2**17
+
+
+def wants_lazy(lazy: bool | None, shape: tuple[int, ...], dtype: Any) -> bool:
+    return byte_count(shape, dtype) > LAZY_BYTES if lazy is None else lazy
+
+
+class OnDemand:
+    """An array whose regions come from `fetch(region)`; picklable if `fetch` is."""
+
+    def __init__(
+        self,
+        path: Path,
+        fetch: Callable[[Region], Array],
+        shape: tuple[int, ...],
+        dtype: Any,
+    ) -> None:
+        self.path, self.fetch, self.shape = path, fetch, shape
+        self.dtype, self.ndim = np.dtype(dtype).newbyteorder("="), len(shape)
+
+    def __getitem__(self, region: Region) -> Array:
+        with explained(self.path):
+            return np.asarray(self.fetch(region), self.dtype)
+
+    def in_chunks(self, chunks: Any) -> AnyArray:
+        """As a dask array that reads whole chunks only."""
+        import dask.array as da
+
+        chunks = da.core.normalize_chunks(chunks, self.shape, limit=2**23, dtype=self.dtype)
+        meta = np.empty((0,) * self.ndim, self.dtype)
+        return da.map_blocks(partial(_fetch_chunk, self), chunks=chunks, meta=meta)
+
+
+def _fetch_chunk(source: OnDemand, block_info: Any = None) -> Array:
+    return source[tuple(slice(*span) for span in block_info[None]["array-location"])]
+
+
+def lazy_raw(path: Path, offset: int, shape: tuple[int, ...], dtype: Any) -> AnyArray:
+    """Uncompressed voxels in a file. Each chunk maps it anew, so no pages stay resident."""
+    fetch = partial(_mapped_region, path.absolute(), offset, shape, dtype)
+    planes = max(len(shape) - 2 - (shape[-1] <= 4), 0)
+    chunks = (1,) * (planes - 1) + ("auto",) * bool(planes) + (-1,) * (len(shape) - planes)
+    return OnDemand(path, fetch, shape, dtype).in_chunks(chunks)
+
+
+def _mapped_region(
+    path: Path, offset: int, shape: tuple[int, ...], dtype: Any, region: Region
+) -> Array:
+    return np.array(np.memmap(path, dtype, "r", offset, shape)[region])
+
+
+def read_raw(file: Any, shape: tuple[int, ...], dtype: Any) -> Array:
+    """The next voxels of a binary stream, without a second copy of them."""
+    array = np.empty(shape, dtype)
+    buffer = array.reshape(-1).view(np.uint8).data
+    done = 0
+    while done < len(buffer):
+        if not (count := file.readinto(buffer[done : done + _READ_BYTES])):
+            raise EOFError
+        done += count
+        report("Reading", done, len(buffer))
+    return array
+
+
+def rescaled_dtype(stored: np.dtype[Any], low: float, high: float, whole: bool) -> np.dtype[Any]:
+    """The narrowest type for real values from `low` to `high`, which may be `whole` numbers."""
+    if whole and stored.kind in "iu":
+        for candidate in (stored.newbyteorder("="), np.int16, np.uint16, np.int32, np.int64):
+            if np.iinfo(candidate).min <= low and high <= np.iinfo(candidate).max:
+                return np.dtype(candidate)
+    return np.dtype(np.float64 if stored.itemsize > 4 else np.float32)
+
+
+def rescale(raw: AnyArray, slope: Any, intercept: Any) -> AnyArray:
+    """`raw * slope + intercept`, in the narrowest type. `raw` itself may be overwritten.
+
+    The factors are numbers or, for NumPy input, one for each index of the first axis.
+    """
+    if np.all(slope == 1) and np.all(intercept == 0):
+        return raw
+    whole = raw.dtype.kind in "iu" and not np.any(slope % 1) and not np.any(intercept % 1)
+    ends = np.zeros((2, 1))
+    if whole:
+        limits = np.iinfo(raw.dtype)
+        ends[:, 0] = (limits.min, limits.max) if is_lazy(raw) else (raw.min(), raw.max())
+    ends = ends * slope + intercept
+    dtype = rescaled_dtype(raw.dtype, ends.min(), ends.max(), whole)
+    if is_lazy(raw):
+        return (raw.astype(np.float64) * slope + intercept).astype(dtype)
+    same_size = dtype.itemsize == raw.dtype.itemsize and raw.flags.writeable
+    out = raw.view(dtype) if same_size else np.empty(raw.shape, dtype)
+    slopes, intercepts = (np.broadcast_to(factor, len(raw)) for factor in (slope, intercept))
+
+    def convert(index: int) -> None:
+        # Whole numbers may wrap on the way, but arrive right because the result fits.
+        work = dtype if whole else np.dtype(np.float64)
+        factors = np.array([slopes[index], intercepts[index]], np.int64 if whole else work)
+        times, plus = factors.astype(work)
+        source, target = raw[index].reshape(-1), out[index].reshape(-1)
+        for start in range(0, source.size, _TILE_VOXELS):
+            part = slice(start, start + _TILE_VOXELS)
+            target[part] = source[part].astype(work) * times + plus
+
+    deque(in_parallel(convert, range(len(raw)), "Rescaling"), maxlen=0)
+    return out
+
+
+def packed(array: Array, dtype: Any = None) -> Array:
+    """`array` in C order and native byte order, copied only if it must be."""
+    dtype = np.dtype(dtype or array.dtype.newbyteorder("="))
+    if array.flags.c_contiguous or abs(array.strides[-1]) == array.itemsize:
+        return np.ascontiguousarray(array, dtype)
+    # Strips along the last axis keep a transposing copy within the cache.
+    out = np.empty(array.shape, dtype)
+    for start in range(0, array.shape[-1], 32):
+        out[..., start : start + 32] = array[..., start : start + 32]
+    return out
+
+
+def portable_dtype(data: AnyArray) -> np.dtype[Any]:
+    """A little-endian type for `data` that other programs read: no bool, half or needless int64."""
+    dtype = np.dtype(data.dtype)
+    if dtype.kind not in "biuf":
+        raise InputError(f"Only real numbers can be saved, not {dtype}.")
+    if dtype.kind == "b":
+        return np.dtype(np.uint8)
+    if dtype.kind == "f":
+        return np.dtype("<f4" if dtype.itemsize <= 4 else "<f8")
+    if dtype.itemsize == 8:
+        ends = list(scan(_extremes, data, stage="Checking the range"))
+        low, high = min(end[0] for end in ends), max(end[1] for end in ends)
+        narrow = rescaled_dtype(np.dtype(np.uint8), low, high, whole=True)
+        dtype = narrow if narrow.kind in "iu" else dtype
+    return dtype.newbyteorder("<")
+
+
+def _extremes(_: Block, piece: Array) -> tuple[int, int]:
+    return int(piece.min()), int(piece.max())
+
+
+def slabs(data: AnyArray, dtype: Any, *, has_time: bool) -> Iterator[Array]:
+    """Runs of whole planes in file order, computed ahead on threads or on the cluster in use."""
+    for frame in data if has_time else [data]:
+        if is_lazy(frame):
+            depth = LAZY_BLOCK_BYTES // (math.prod(frame.shape[1:]) * frame.dtype.itemsize)
+            frame = as_dask(frame)
+            if frame.chunksize[0] > depth:
+                frame = frame.rechunk({0: max(depth, 1)})
+        planes = range(1, frame.ndim)
+        yield from scan(partial(_packed_piece, dtype), frame, stage="Saving", whole=planes)
+
+
+def _packed_piece(dtype: Any, _: Block, piece: Array) -> Array:
+    return packed(piece, dtype)
+
+
+def write_raw(file: IO[bytes], data: AnyArray, dtype: Any, *, has_time: bool) -> None:
+    for slab in slabs(data, dtype, has_time=has_time):
+        file.write(slab.reshape(-1).view(np.uint8).data)
+
+
+def compressing(file: IO[bytes]) -> Any:
+    """A gzip stream with no name or date in it, so that equal images give equal files."""
+    from isal import igzip
+
+    return igzip.IGzipFile("", "wb", 1, file, mtime=0)  # type: ignore[no-untyped-call]
