@@ -1,4 +1,13 @@
 from .blocks import threads as threads
 from .errors import Cancelled as Cancelled
 from .errors import InputError as InputError
+from .measures import Roc as Roc
+from .measures import dice as dice
+from .measures import dice_from_overlap as dice_from_overlap
+from .measures import edge_roc as edge_roc
+from .measures import gradient_magnitude as gradient_magnitude
+from .measures import mse as mse
+from .measures import nmse_from_sums as nmse_from_sums
+from .measures import nmse_spread as nmse_spread
+from .measures import tissue_nmse as tissue_nmse
 from .progress import watching as watching

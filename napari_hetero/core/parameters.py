@@ -71,3 +71,10 @@ CLUSTER_METHOD = Parameter(
     "isd (ISDClstr) lets classes be as narrow or wide as their tissue; kmeans is exact k-means.",
     choices={"isd": "ISDClstr", "kmeans": "k-means"},
 )
+OPERATOR = Parameter(
+    "operator",
+    "Gradient",
+    "sobel",
+    "The edge detector. Sobel and Prewitt smooth across the difference that they take.",
+    choices={"sobel": "Sobel", "prewitt": "Prewitt", "central": "Central difference"},
+)
