@@ -78,3 +78,44 @@ OPERATOR = Parameter(
     "The edge detector. Sobel and Prewitt smooth across the difference that they take.",
     choices={"sobel": "Sobel", "prewitt": "Prewitt", "central": "Central difference"},
 )
+ALIGN_METHOD = Parameter(
+    "method",
+    "Method",
+    "joint",
+    "joint matches each section to several neighbours in one robust solve; chain passes the "
+    "match from section to section, as the paper does, and always removes slow change.",
+    choices={"joint": "Joint", "chain": "Chain"},
+)
+SLOW_CHANGE = Parameter(
+    "slow_change",
+    "Slow change",
+    "keep",
+    "Gradual change along the stack may be anatomy (keep) or fading and drift (remove).",
+    choices={"keep": "Keep", "remove": "Remove"},
+)
+MAP_DEGREE = Parameter(
+    "degree", "Degree", 1, "1 fits a gain and an offset; 2 and 3 also bend the map.", 1, 3
+)
+MATCH_MEASURE = Parameter(
+    "measure",
+    "Measure",
+    "likelihood",
+    "How densities are compared: likelihood heeds rare intensities too; squared differences "
+    "follow the peaks.",
+    choices={"likelihood": "Likelihood", "squared": "Squared difference"},
+)
+SMOOTHING = Parameter(
+    "smoothing",
+    "Smoothing",
+    1.0,
+    "How strongly a voxel follows its neighbours when refining; 0 turns the spatial prior off.",
+    0,
+    5,
+)
+BIAS = Parameter(
+    "bias",
+    "Bias field",
+    "auto",
+    "Remove a smooth MR bias field when refining. auto does so where it finds one, never on CT.",
+    choices={"auto": "Automatic", "on": "On", "off": "Off"},
+)
