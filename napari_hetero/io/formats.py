@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator
+from itertools import islice
 from pathlib import Path
 from typing import TypeAlias
 
@@ -11,7 +12,8 @@ PathLike: TypeAlias = str | os.PathLike[str]
 _FORMATS = {
     "nifti": (".nii.gz", ".nii", ".hdr.gz", ".img.gz", ".hdr", ".img", ".mgz", ".mgh"),
     "nrrd_file": (".nrrd", ".nhdr"),
-    "itk": (".mha", ".mhd", ".mnc"),
+    "metaimage": (".mha", ".mhd"),
+    "minc": (".mnc",),
     "dicom": (".dcm", ".dicom", ".ima"),
     "tiff": (".ome.tiff", ".ome.tif", ".tiff", ".tif", ".btf"),
     "pictures": (".png", ".jpg", ".jpeg", ".bmp"),
@@ -29,6 +31,7 @@ SECTION_SUFFIXES = (*_FORMATS["tiff"], *_FORMATS["pictures"])
 # A folder is searched this far for DICOM, so that opening a home folder by mistake ends soon.
 FOLDER_DEPTH = 6
 _GLANCE_FILES = 500
+_FIRST_TAGS = (b"\x08\0\0\0", b"\x08\0\x05\0", b"\x08\0\x08\0", b"\x02\0\0\0")
 
 
 def suffix(path: PathLike) -> str:
@@ -53,15 +56,13 @@ def format_of(path: Path, *, glance: bool = False) -> str | None:
         return "dicom" if is_dicom(path) else format_by_suffix(path)
     if is_zarr(path):
         return "ome_zarr"
-    beside = list(files_in(path, depth=0))
-    if any(suffix(file) in SECTION_SUFFIXES for file in beside):
-        return "dicom" if any(map(is_dicom, beside)) else "sections"
-    for count, file in enumerate(files_in(path)):
-        if is_dicom(file):
-            return "dicom"
-        if glance and count > _GLANCE_FILES:
-            break
-    return None
+    pictures = sum(suffix(file) in SECTION_SUFFIXES for file in files_in(path, depth=0))
+    # Scans come with logos and previews, and pictures with a stray scan: the majority decides.
+    limit = _GLANCE_FILES + 2 * pictures if glance or pictures else None
+    slices = filter(is_dicom, islice(files_in(path), limit))
+    if next(islice(slices, max(pictures - 1, 0), None), None):
+        return "dicom"
+    return "sections" if pictures else None
 
 
 def can_read(path: PathLike) -> bool:
@@ -81,10 +82,13 @@ def is_dicom(path: Path) -> bool:
     if not path.is_file() or format_by_suffix(path) not in (None, "dicom", "nifti"):
         return False
     with path.open("rb") as file:
-        start = file.read(132)
-    first_tags = (b"\x08\0\0\0", b"\x08\0\x05\0", b"\x08\0\x08\0", b"\x02\0\0\0")
-    bare = start[:4] in first_tags and path.suffix.lower() not in (".img", ".raw")
-    return start[128:] == b"DICM" or bare or format_by_suffix(path) == "dicom"
+        bare = file.read(4) in _FIRST_TAGS and path.suffix.lower() not in (".img", ".raw")
+    return bare or format_by_suffix(path) == "dicom" or is_marked_dicom(path)
+
+
+def is_marked_dicom(path: Path) -> bool:
+    with path.open("rb") as file:
+        return file.read(132)[128:] == b"DICM"
 
 
 def files_in(folder: Path, depth: int = FOLDER_DEPTH) -> Iterator[Path]:

@@ -42,6 +42,12 @@ def damaged(path: Path) -> InputError:
     )
 
 
+def too_many_axes(path: Path, shape: Sequence[int]) -> InputError:
+    return InputError(
+        f"{path.name} has too many axes ({dimensions(shape)}): the most is time and three of space."
+    )
+
+
 @contextmanager
 def quiet() -> Iterator[list[logging.LogRecord]]:
     """Keep the file libraries off the terminal; yield what they log from this thread."""

@@ -2,17 +2,16 @@
 
 from contextlib import nullcontext
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
 import nibabel as nib
 import numpy as np
-from isal import igzip
 
 from ..core.arrays import AnyArray, Floats
 from ..core.errors import InputError
-from . import voxels
+from . import loading, voxels
 from .formats import suffix
-from .guards import DEFLATE_RATIO, byte_count, check_claim, check_memory, dimensions
+from .guards import too_many_axes
 from .orientation import REVERSED
 from .stamp import stamp_of, with_stamp
 from .volume import Layout, Volume
@@ -25,8 +24,6 @@ _GEOMETRY = (
 _MM_PER_CODE = {1: 1e3, 3: 1e-3}
 _SECONDS_PER_CODE = {8: 1.0, 16: 1e-3, 24: 1e-6}
 _LABEL_INTENT, _COMMENT = 1002, 6
-# A scan is expected in memory, so it opens lazily later than a stack does.
-_LAZY_BYTES = 2**31
 
 
 def read(path: Path, lazy: bool | None) -> Volume:
@@ -37,7 +34,7 @@ def read(path: Path, lazy: bool | None) -> Volume:
     i, j, k, *later = (*shape, *(1,) * (3 - len(shape)))
     frames = [length for length in later if length != 1]
     if len(frames) > 1:
-        raise InputError(f"{path.name} has too many axes ({dimensions(shape)}); the most is 4.")
+        raise too_many_axes(path, shape)
     stored = (*frames, k, j, i, *colours)
     data = _voxels(files[0], offset, stored, np.uint8 if colours else dtype, lazy)
     fields = {name: header[name].copy() for name in _GEOMETRY} if is_nifti else {}
@@ -89,25 +86,16 @@ def _is_gzip(path: Path) -> bool:
         return suffix(path) != ".img" and file.read(3) == b"\x1f\x8b\x08"
 
 
-def _opened(path: Path) -> IO[bytes]:
-    opener: Any = igzip.open if _is_gzip(path) else open
-    file: IO[bytes] = opener(path, "rb")
-    return file
+def _opened(path: Path) -> Any:
+    return loading.gunzipping(path) if _is_gzip(path) else path.open("rb")
 
 
 def _voxels(
     path: Path, offset: int, shape: tuple[int, ...], dtype: Any, lazy: bool | None
 ) -> AnyArray:
-    size, zipped = path.stat().st_size, _is_gzip(path)
-    check_claim(path, shape, dtype, size * DEFLATE_RATIO if zipped else size - offset)
-    if not zipped and (byte_count(shape, dtype) > _LAZY_BYTES if lazy is None else lazy):
-        return voxels.lazy_raw(path, offset, shape, dtype)
-    check_memory(path, shape, dtype)
-    with _opened(path) as file:
-        file.read(offset)
-        data = voxels.read_raw(file, shape, dtype)
-        file.read(2**20)  # Reaching the end is what makes gzip compare its checksum.
-    return data
+    if _is_gzip(path):
+        return loading.packed_block(path, 0, shape, dtype, "gzip", skip=offset)
+    return loading.raw_block(path, offset, shape, dtype, lazy, loading.LAZY_SCAN_BYTES)
 
 
 def _affine(header: Any) -> Floats:

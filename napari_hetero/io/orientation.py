@@ -22,7 +22,9 @@ def upright(stored: Volume) -> Volume:
     cosines = np.round(stored.affine[2::-1, :3] / stored.spacing, 5)
     orders = list(itertools.permutations(range(3)))
     if stored.grid[0] == 1:
-        # One sagittal or coronal slice must stay a picture, not become a stack of lines.
+        # One sagittal or coronal slice stays a picture, head up, and not a stack of lines.
+        across = int(np.abs(cosines[:, 0]).argmax())
+        cosines = cosines[[across, *(axis for axis in range(3) if axis != across)]]
         orders = [order for order in orders if order[0] == 0]
     axes = max(orders, key=lambda order: np.abs(cosines[range(3), order]).sum())
     flips = tuple((cosines[range(3), axes] < 0).tolist())

@@ -26,7 +26,7 @@ def read(path: PathLike, *, series: str | int | None = None, lazy: bool | None =
 
     `series` is a selector from `list_series`; formats that hold one image ignore it. `lazy` asks
     for a dask array (True) or a NumPy array (False); by default OME-Zarr and large stacks are
-    lazy. NaN is kept.
+    lazy. NaN is kept; an alpha channel is not.
 
     Raises:
         SeveralSeries: if there is a choice to make and `series` does not make it.
@@ -42,14 +42,18 @@ def read(path: PathLike, *, series: str | int | None = None, lazy: bool | None =
         if stored.data.dtype.kind not in "biuf":
             raise InputError(f"{path.name} holds {stored.data.dtype} values, not real numbers.")
         volume = upright(stored)
-        data, valid = volume.data, volume.valid
+        data, valid, pyramid = volume.data, volume.valid, volume.pyramid
+        if volume.rgb:
+            data, pyramid = data[..., :3], tuple(level[..., :3] for level in pyramid)
         if lazy is False and is_lazy(data):
             check_memory(path, data.shape, data.dtype)
             data, valid = np.asarray(data), valid if valid is None else np.asarray(valid)
         if isinstance(data, np.ndarray):
             data = as_dask(packed(data)) if lazy else packed(data)
     sources = tuple(dict.fromkeys((path, *volume.sources)))
-    return replace(volume, data=data, valid=valid, name=stem(path), sources=sources)
+    return replace(
+        volume, data=data, valid=valid, pyramid=pyramid, name=stem(path), sources=sources
+    )
 
 
 def list_series(path: PathLike) -> tuple[Series, ...]:

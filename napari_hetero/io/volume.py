@@ -19,6 +19,8 @@ class Layout:
     ndim: int = 3  # 2 for a plain picture; above 3 where unused axes of length 1 trail
     seconds: float | None = None  # between time points
     channels: bool = False  # the leading axis holds channels, not time
+    unit: str = "millimeter"  # of length, as OME-Zarr spells it
+    zarr_version: str = "0.5"
     nifti: dict[str, Any] = field(default_factory=dict)  # the header's geometry fields
 
 
@@ -137,12 +139,13 @@ class Volume:
             InputError: if `array` is on another grid.
         """
         shape = tuple(array.shape)
+        own = tuple(self.data.shape[self.has_time :])
         if rgb is None:
-            rgb = self.rgb and not is_labels and shape[-3:] == tuple(self.data.shape[-3:])
+            rgb = self.rgb and (shape[-4:] == own or (1, *shape) == own)
         result = replace(self, data=array, rgb=rgb, is_labels=is_labels, pyramid=())
         if result.grid != self.grid:
             raise InputError(f"Data of shape {shape} does not fit a grid of {self.grid} voxels.")
-        return result
+        return replace(result, layout=self.layout)
 
 
 def checked_affine(affine: Any) -> Floats:

@@ -1,94 +1,18 @@
-"""Moving voxels between files and arrays: in real units, in C order, a slab at a time."""
+"""Converting voxels a piece at a time: to real units, to C order, and to the bytes of a file."""
 
 import math
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import partial
-from pathlib import Path
 from typing import IO, Any
 
 import numpy as np
 
-from ..core.arrays import AnyArray, Array, Region, as_dask, is_lazy
+from ..core.arrays import AnyArray, Array, as_dask, is_lazy
 from ..core.blocks import LAZY_BLOCK_BYTES, Block, in_parallel, scan
 from ..core.errors import InputError
-from ..core.progress import report
-from .guards import byte_count, explained
 
-# Stacks above this size open lazily unless the caller says otherwise.
-LAZY_BYTES = 2**29
-MM_PER_UNIT = {
-    **dict.fromkeys(("m", "meter", "metre"), 1e3),
-    **dict.fromkeys(("in", "inch"), 25.4),
-    **dict.fromkeys(("cm", "centimeter", "centimetre"), 10.0),
-    **dict.fromkeys(("mm", "millimeter", "millimetre"), 1.0),
-    **dict.fromkeys(("um", "µm", "μm", "\\u00b5m", "micron", "microns", "micrometer"), 1e-3),
-    **dict.fromkeys(("nm", "nanometer", "nanometre"), 1e-6),
-    **dict.fromkeys(("å", "\\u00c5", "angstrom"), 1e-7),
-}
-_READ_BYTES = 2**22
 _TILE_VOXELS = 2**17
-
-
-def wants_lazy(lazy: bool | None, shape: tuple[int, ...], dtype: Any) -> bool:
-    return byte_count(shape, dtype) > LAZY_BYTES if lazy is None else lazy
-
-
-class OnDemand:
-    """An array whose regions come from `fetch(region)`; picklable if `fetch` is."""
-
-    def __init__(
-        self,
-        path: Path,
-        fetch: Callable[[Region], Array],
-        shape: tuple[int, ...],
-        dtype: Any,
-    ) -> None:
-        self.path, self.fetch, self.shape = path, fetch, shape
-        self.dtype, self.ndim = np.dtype(dtype).newbyteorder("="), len(shape)
-
-    def __getitem__(self, region: Region) -> Array:
-        with explained(self.path):
-            return np.asarray(self.fetch(region), self.dtype)
-
-    def in_chunks(self, chunks: Any) -> AnyArray:
-        """As a dask array that reads whole chunks only."""
-        import dask.array as da
-
-        chunks = da.core.normalize_chunks(chunks, self.shape, limit=2**23, dtype=self.dtype)
-        meta = np.empty((0,) * self.ndim, self.dtype)
-        return da.map_blocks(partial(_fetch_chunk, self), chunks=chunks, meta=meta)
-
-
-def _fetch_chunk(source: OnDemand, block_info: Any = None) -> Array:
-    return source[tuple(slice(*span) for span in block_info[None]["array-location"])]
-
-
-def lazy_raw(path: Path, offset: int, shape: tuple[int, ...], dtype: Any) -> AnyArray:
-    """Uncompressed voxels in a file. Each chunk maps it anew, so no pages stay resident."""
-    fetch = partial(_mapped_region, path.absolute(), offset, shape, dtype)
-    planes = max(len(shape) - 2 - (shape[-1] <= 4), 0)
-    chunks = (1,) * (planes - 1) + ("auto",) * bool(planes) + (-1,) * (len(shape) - planes)
-    return OnDemand(path, fetch, shape, dtype).in_chunks(chunks)
-
-
-def _mapped_region(
-    path: Path, offset: int, shape: tuple[int, ...], dtype: Any, region: Region
-) -> Array:
-    return np.array(np.memmap(path, dtype, "r", offset, shape)[region])
-
-
-def read_raw(file: Any, shape: tuple[int, ...], dtype: Any) -> Array:
-    """The next voxels of a binary stream, without a second copy of them."""
-    array = np.empty(shape, dtype)
-    buffer = array.reshape(-1).view(np.uint8).data
-    done = 0
-    while done < len(buffer):
-        if not (count := file.readinto(buffer[done : done + _READ_BYTES])):
-            raise EOFError
-        done += count
-        report("Reading", done, len(buffer))
-    return array
 
 
 def rescaled_dtype(stored: np.dtype[Any], low: float, high: float, whole: bool) -> np.dtype[Any]:
