@@ -10,4 +10,15 @@ from .measures import mse as mse
 from .measures import nmse_from_sums as nmse_from_sums
 from .measures import nmse_spread as nmse_spread
 from .measures import tissue_nmse as tissue_nmse
+from .phantoms.scans import Phantom as Phantom
+from .phantoms.scans import brain_mr as brain_mr
+from .phantoms.scans import head_ct as head_ct
+from .phantoms.scans import section_stack as section_stack
 from .progress import watching as watching
+from .sections.fit import align_sections as align_sections
+from .sections.fit import fit_sections as fit_sections
+from .sections.maps import SectionMaps as SectionMaps
+from .sections.matching import HistogramMatch as HistogramMatch
+from .sections.matching import match_histogram as match_histogram
+from .sections.summary import SectionSummary as SectionSummary
+from .sections.summary import summarise_sections as summarise_sections
