@@ -21,7 +21,7 @@ from .progress import report
 T = TypeVar("T")
 U = TypeVar("U")
 
-MEMORY_BLOCK_VOXELS = 2**22
+MEMORY_BLOCK_VOXELS = 7 * 2**20
 SMALLEST_BLOCK_VOXELS = 2**18
 LAZY_BLOCK_BYTES = 2**25
 

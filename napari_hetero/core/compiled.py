@@ -16,3 +16,13 @@ def kernel(function: F) -> F:
 def inline(function: F) -> F:
     """A helper that is pasted into the kernels that call it."""
     return cast(F, numba.njit(inline="always", error_model="numpy")(function))
+
+
+@numba.extending.intrinsic  # type: ignore[untyped-decorator]
+def reinterpret(_context: Any, value: Any, kind: Any) -> Any:
+    """In a kernel, `reinterpret(value, kind)` reads a scalar's bits as another type of its size."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.bitcast(arguments[0], context.get_value_type(signature.return_type))
+
+    return kind.instance_type(value, kind), generate
