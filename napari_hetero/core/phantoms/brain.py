@@ -8,20 +8,24 @@ from .solids import Grid, ellipsoid, mottle, tube, union, without
 
 BRAIN_BOX = (-80, -114, -80), (80, 82, 88)
 CORTEX_MM = 2.9
-GYRUS_MM = 12.5
+GYRUS_MM = 11.5
 
 PETROUS_BONE = tube((17, -12, -43, 6), (38, -25, -41, 10), (60, -37, -44, 14))
 BRAINSTEM = [
     *tube((17, -14, -2, 7), (10, -18, -14, 7.5), (5, -23, -26, 8)),
-    *tube((4, -26, -4, 7), (3, -28, -16, 7.5), (2, -32, -38, 8), (1, -39, -58, 7), (0, -44, -80, 5)),
+    *tube(
+        (4, -26, -4, 7), (3, -28, -16, 7.5), (2, -32, -38, 8), (1, -39, -58, 7), (0, -44, -80, 5)
+    ),
     ellipsoid((0, -25, -33), (16, 13, 14)),
     *tube((9, -29, -34, 8), (19, -46, -36, 7)),
 ]
 LATERAL_VENTRICLE = [
     *tube((17, 29, 7, 2.6), (10, 23, 8, 4.6), (5, 12, 10, 6), (4, 2, 11, 4.5)),
-    *tube((16, 26, 11, 3), (10, 12, 18, 5), (8, -5, 21, 5.5), (13, -21, 23, 5.5), (21, -35, 19, 6)),
+    *tube(
+        (16, 26, 11, 3), (9, 13, 17, 5.5), (7, -4, 20, 6.5), (11, -21, 22, 6.5), (21, -35, 19, 6)
+    ),
     *tube((21, -35, 19, 6), (27, -44, 10, 6), (28, -55, 7, 2.8), (25, -68, 5, 0.6)),
-    *tube((27, -43, 9, 5), (33, -32, -4, 1.8), (33, -14, -17, 1.2), (26, -6, -21, 1.4)),
+    *tube((27, -43, 9, 5), (33, -32, -4, 1.3), (33, -14, -17, 0.6), (26, -6, -21, 0.8)),
 ]
 MIDLINE_VENTRICLES = [
     ellipsoid((0, -12, 2), (2.3, 15, 11)),
@@ -30,33 +34,40 @@ MIDLINE_VENTRICLES = [
     *tube((3, -43, -33, 4), (9, -47, -35, 1.2)),
 ]
 CISTERNS = [
-    *tube((0, -2, -21, 9), (5, -18, -20, 16), (2, -30, -11, 14), (0, -42, 1, 7)),
+    *tube((0, -1, -21, 8), (5, -18, -20, 15), (2, -29, -11, 12.5), (0, -42, 1, 7)),
     *tube((0, -42, 2, 5), (0, -28, 9, 3)),
     *tube((8, 2, -19, 4), (26, 8, -18, 2.5), (40, 12, -13, 3)),
+]
+# No sulcus reaches the deep nuclei, the corpus callosum or its radiations.
+UNFOLDED = [
+    ellipsoid((14, -5, 4), (29, 35, 22)),
+    ellipsoid((0, -6, 8), (26, 39, 23)),
+    *tube((4, 27, 8, 7), (19, 35, 9, 5), (21, 47, 8, 1)),
+    *tube((4, -37, 14, 7), (25, -46, 12, 9), (26, -72, 6, 2)),
 ]
 THALAMUS = ellipsoid((11.5, -18, 7), (10, 16, 10.5), turn=0.22)
 CAUDATE = [
     ellipsoid((14, 14, 7), (6, 10, 10), turn=-0.2),
     *tube((14, 10, 13, 5), (17, -6, 19, 3.6), (20, -24, 20, 1.6)),
 ]
-PUTAMEN = [ellipsoid((27, 0, 3), (5.2, 16, 12), turn=0.25), ellipsoid((23, 5, 0), (5.5, 9, 9))]
+PUTAMEN = [ellipsoid((27, 0, 4), (5.8, 17, 13), turn=0.25), ellipsoid((23, 5, 0), (5.5, 9, 9))]
 HIPPOCAMPUS = tube((23, -3, -20, 7), (27, -18, -18, 5.5), (27, -33, -6, 4), (20, -39, 3, 2.5))
 
 
 def cranial_cavity(grid: Grid) -> Array:
     """The inner surface of the skull."""
     vault = grid.distance(
-        ellipsoid((0, -28, 16), (68, 75, 62)),
-        ellipsoid((0, 17, 8), (56, 55, 53)),
-        ellipsoid((6, -68, 1), (44, 35, 35)),
-        blend=9,
+        ellipsoid((0, -27, 13), (68, 75, 64)),
+        ellipsoid((0, 10, 8), (58, 62, 57)),
+        ellipsoid((5, -66, -2), (45, 35, 36)),
+        blend=12,
         reach=26,
     )
     orbital_roof = grid.z + 25 - 8 * np.exp(-np.square((abs(grid.x) - 30) / 18))
     fossae = grid.distance(
-        ellipsoid((40, -24, -10), (27, 43, 27)),
-        ellipsoid((38, 1, -28), (20, 20, 20)),
-        ellipsoid((0, -57, -32), (56, 36, 29)),
+        ellipsoid((39, -22, -12), (27, 46, 29)),
+        ellipsoid((37, -1, -29), (21, 23, 20)),
+        ellipsoid((14, -59, -32), (41, 34, 29)),
         *tube((0, -22, -22, 18), (0, -42, -68, 13), (0, -46, -95, 10)),
         blend=7,
         reach=26,
@@ -75,11 +86,10 @@ def posterior_fossa(grid: Grid) -> Array:
 def paint_brain(canvas: Canvas, cavity: Array, rng: np.random.Generator) -> None:
     """Fill `cavity`, the `cranial_cavity` of the coarse grid."""
     canvas = canvas.within(*BRAIN_BOX)
-    grid, coarse = canvas.grid, canvas.coarse
-    fossa = posterior_fossa(coarse)
+    fossa = posterior_fossa(canvas.coarse)
     canvas.paint(Tissue.CSF, canvas.refined(cavity))
     _paint_cerebrum(canvas, cavity, fossa, rng)
-    _paint_cerebellum(canvas, without(cavity + 1.6, -fossa - 1, 4), rng)
+    _paint_cerebellum(canvas, without(cavity + 1.6, -fossa - 0.4, 3), rng)
 
     canvas = canvas.within((-46, -76, -80), (46, 40, 36))
     grid = canvas.grid
@@ -87,10 +97,10 @@ def paint_brain(canvas: Canvas, cavity: Array, rng: np.random.Generator) -> None
     thalamus, caudate = grid.distance(THALAMUS), grid.distance(*CAUDATE, blend=2)
     # The thalamus is full of fibres, so it lies between grey and white in any scan.
     white_share = canvas.intensities[Tissue.WHITE_MATTER] / canvas.intensities[Tissue.GREY_MATTER]
-    canvas.paint(Tissue.GREY_MATTER, thalamus, 0.7 + 0.3 * white_share)
+    canvas.paint(Tissue.GREY_MATTER, thalamus, 0.62 + 0.38 * white_share)
     nuclei = np.minimum(caudate, grid.distance(*PUTAMEN, *HIPPOCAMPUS, blend=2))
     canvas.paint(Tissue.GREY_MATTER, nuclei, 0.9 + 0.1 * white_share)
-    lateral = grid.distance(*LATERAL_VENTRICLE, blend=1.5) + float(rng.uniform(-0.2, 0.5))
+    lateral = grid.distance(*LATERAL_VENTRICLE, blend=1.5) + float(rng.uniform(-0.9, -0.3))
     septum = abs(grid.x) - 0.8
     lateral = without(lateral, np.minimum(np.minimum(caudate, thalamus), septum), 1.5)
     canvas.paint(Tissue.CSF, np.minimum(lateral, grid.distance(*MIDLINE_VENTRICLES, blend=1)))
@@ -98,7 +108,7 @@ def paint_brain(canvas: Canvas, cavity: Array, rng: np.random.Generator) -> None
 
 def falx_gap(grid: Grid) -> Array:
     """How far a point is outside the corpus callosum and what it arches over, seen sideways."""
-    arch = ellipsoid((0, -5, 6), (1e3, 39, 25))
+    arch = ellipsoid((0, -6, 7), (1e3, 41, 26))
     return arch.distance(grid.x, grid.y, grid.z)
 
 
@@ -106,37 +116,38 @@ def _sylvian_fissure(grid: Grid) -> tuple[Array, Array]:
     """Signed distances to the sheet over the insula and to the cleft that leads out from it."""
     side = abs(grid.x)
     insula = side - 42 + np.square(grid.y - 2) / 130 + np.square(grid.z) / 110
-    cleft = 0.88 * (grid.z + 3 + 0.48 * grid.y + 2 * np.sin(grid.y / 5 + side / 7))
+    insula += 1.1 * np.sin((grid.y - 0.6 * grid.z) / 2.6)
+    cleft = 0.88 * (grid.z + 3 + 0.48 * grid.y + 2 * np.sin(grid.y / 5 + side / 9))
     return insula, cleft
 
 
 def _paint_cerebrum(canvas: Canvas, cavity: Array, fossa: Array, rng: np.random.Generator) -> None:
-    coarse = canvas.coarse
+    coarse = canvas.coarse.roughened(10, rng)
     gap = 1.6 + np.clip(coarse.z + 0.4 * coarse.y, 0, 70) / 45
-    surface = without(cavity + gap, fossa - 1, 4)
+    surface = without(cavity + gap, fossa - 0.3, 3)
     surface = without(surface, coarse.distance(*CISTERNS, blend=3, reach=30), 4)
 
-    # Each fissure is a sheet, and a distance past which the sheet ends.
+    # Each fissure is a sheet, the distance past that sheet's end, and its half-width.
     insula, cleft = _sylvian_fissure(coarse)
     opercula = ellipsoid((0, -2, 2), (1e3, 25, 14)).distance(coarse.x, coarse.y, coarse.z)
     fissures = [
-        (coarse.x, -falx_gap(coarse) + 2),
-        (insula, opercula),
-        (cleft, np.maximum(-insula, -40 - coarse.y)),
+        (canvas.coarse.x, 2 - falx_gap(coarse), 0.9),
+        (insula, opercula, 0.6),
+        (cleft, np.maximum(-insula, -40 - coarse.y), 0.5),
     ]
-    midline = np.hypot(coarse.x, np.maximum(fissures[0][1], 0))
+    midline = np.hypot(canvas.coarse.x, np.maximum(fissures[0][1], 0))
     depth = -without(surface, midline, 6)
     sheets, wobble = _sulci(coarse, depth, rng), mottle(coarse.axes, 11, rng)
-    deep = coarse.distance(
-        ellipsoid((14, -5, 6), (24, 36, 24)), *LATERAL_VENTRICLE[7:10], reach=14
-    )
-    floor = np.maximum(depth - 15 - 5.5 * mottle(coarse.axes, 13, rng), 7 - deep)
+    deep = coarse.distance(*UNFOLDED, reach=14)
+    floor = np.maximum(depth - 20 - 5 * mottle(coarse.axes, 18, rng), 5 - deep)
 
-    pia, width = canvas.refined(surface), canvas.refined(0.3 * wobble)
-    for sheet, end, half_width in [*((*f, 1.0) for f in fissures), (sheets, floor, 0.3)]:
+    pia, width = canvas.refined(surface), canvas.refined(0.35 * wobble)
+    # Sulci gape at the surface and close as they go in.
+    opening = canvas.refined(0.55 - np.clip(depth, 0, 16) / 24)
+    for sheet, end, half_width in [*fissures, (sheets, floor, opening)]:
         across, beyond = canvas.refined(sheet), np.maximum(canvas.refined(end), 0)
         away = np.sqrt(across * across + beyond * beyond)
-        pia = without(pia, away - width - half_width + 0.25 * beyond, 3.5)
+        pia = without(pia, away - width - half_width, 3.5)
     canvas.paint(Tissue.GREY_MATTER, pia)
     canvas.paint(Tissue.WHITE_MATTER, pia + CORTEX_MM - 0.5 * width)
 
@@ -153,7 +164,7 @@ def _sulci(grid: Grid, depth: Array, rng: np.random.Generator) -> Array:
     normals = np.stack([slope[inside] for slope in np.gradient(gaussian_filter(depth, 2), 2)], 1)
     points = np.stack([place[inside] for place in (grid.z, grid.y, grid.x)], 1)
     points += np.where(points[:, 2:] > 0, 100, 0).astype(np.float32)
-    points -= 0.85 * (depth[inside, None] - 7) * normals
+    points -= 0.85 * (depth[inside, None] - 8) * normals
     height = np.zeros(len(points), np.float32)
     for direction in rng.standard_normal((32, 3), np.float32):
         wave = direction * float(rng.uniform(0.85, 1.3) * np.pi / GYRUS_MM)
@@ -176,10 +187,10 @@ def _paint_cerebellum(canvas: Canvas, room: Array, rng: np.random.Generator) -> 
     surface = without(canvas.refined(room), clefts, 4)
     # Folia fan out from the roof of the fourth ventricle and curve forwards at the sides.
     back, up = -46 - grid.y + np.square(side) / 170, grid.z + 34 + side / 14
-    fan = 10 * np.arctan2(up, back) + 0.5 * mottle(grid.axes, 12, rng)
-    fissure = abs(np.sin(fan)) * np.hypot(back, up) / 10
-    core = grid.distance(ellipsoid((17, -54, -35), (17, 14, 8.5), turn=-0.3), reach=20)
-    pia = without(surface, fissure - 0.25 + 0.08 * np.maximum(-surface - 3, 0), 1)
-    canvas.paint(Tissue.GREY_MATTER, without(pia, np.maximum(-core - 99, 9)))
-    branches = abs(np.cos(fan)) * np.hypot(back, up) / 10 - 1 + core / 14
+    fan = 8 * np.arctan2(up, back) + 0.9 * mottle(grid.axes, 14, rng)
+    fissure = abs(np.sin(fan)) * np.hypot(back, up) / 8
+    core = grid.distance(ellipsoid((17, -53, -35), (13, 12, 7), turn=0.3), reach=20)
+    pia = without(surface, fissure - 0.2 + 0.05 * np.maximum(-surface - 3, 0), 1)
+    canvas.paint(Tissue.GREY_MATTER, pia)
+    branches = abs(np.cos(fan)) * np.hypot(back, up) / 8 - 1.2 + core / 14
     canvas.paint(Tissue.WHITE_MATTER, np.maximum(union(core, branches, 2), surface + 3))

@@ -42,7 +42,7 @@ class Canvas:
         """Every canvas has the same coarse grid, so that one seed gives one head."""
         spans = ((-76, 100), (-126, 104), (-96, 97))
         coarse = Grid.warped([np.arange(*span, 2, dtype=np.float32) for span in spans], rng)
-        grid = coarse.at(axes)
+        grid = coarse.roughened(8, rng).at(axes)
         border = 1.25 * float(np.ptp(axes[2])) / len(axes[2])
         image = np.full(grid.x.shape, intensities[Tissue.OUTSIDE], np.float32)
         return cls(grid, coarse, intensities, border, image, np.zeros(image.shape, np.uint8))

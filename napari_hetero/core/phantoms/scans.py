@@ -34,6 +34,7 @@ GLASS = 222
 
 # Finer grids are interpolated from this one before noise is added, which bounds time and memory.
 _FINEST = (128, 256, 256)
+_SLICE_PROFILE = (0.17, 0.66, 0.17)
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,7 +77,7 @@ def head_ct(seed: int = 0, *, shape: Sequence[int] = (96, 256, 256)) -> Phantom:
     return Phantom(frozen(image.round(), np.int16), frozen(labels), _names(tissues), _spacing(axes))
 
 
-def brain_mr(seed: int = 0, *, shape: Sequence[int] = (96, 224, 192)) -> Phantom:
+def brain_mr(seed: int = 0, *, shape: Sequence[int] = (128, 224, 192)) -> Phantom:
     """A skull-stripped T2-weighted brain as int16: 0 outside, Rician noise and a mild bias field.
 
     `shape` changes the size of the voxels, not the field of view.
@@ -102,7 +103,7 @@ def section_stack(seed: int = 0, *, shape: Sequence[int] = (60, 256, 224)) -> Ph
     `damaged` gives the one blank section and then the one torn section.
     Raises `InputError` unless `shape` is three lengths of at least 8.
     """
-    axes = _axes(shape, centre=(17, -15, 0), extent=(60, 204.8, 179.2))
+    axes = _axes(shape, centre=(13, -15, 0), extent=(60, 204.8, 179.2))
     canvas, rng = _canvas(axes, STAIN, seed)
     paint_brain(canvas, cranial_cavity(canvas.coarse), rng.spawn(1)[0])
     density, labels = _on_axes(canvas, axes)
@@ -115,9 +116,13 @@ def section_stack(seed: int = 0, *, shape: Sequence[int] = (60, 256, 224)) -> Ph
     count = len(clean)
     blank, torn = count // 4, 2 * count // 3
     y, x = axes[1][:, None], axes[2]
-    crack = y + 0.6 * x + 40 + 4 * mottle((axes[0][:1], *axes[1:]), 9, rng)[0]
+    ragged = 2 * mottle((axes[0][:1], *axes[1:]), 9, rng)[0]
+    crack = y + 0.6 * x + 30 + ragged
     lost = np.zeros(clean.shape, bool)
-    lost[blank], lost[torn] = True, (abs(crack) < 2 + x / 20) | ((crack < 0) & (x + y / 4 > -5))
+    lost[blank], lost[torn] = (
+        True,
+        (abs(crack) < 2 + x / 20) | ((crack < 0) & (x + y / 4 + ragged > 5)),
+    )
     labels[lost] = 0
     # The glass level is drawn, not the offset, so that no section is overexposed.
     gain = np.exp(rng.uniform(-0.25, 0.2, (count, 1, 1))).astype(np.float32)
@@ -159,21 +164,26 @@ def _canvas(
 
 def _on_axes(canvas: Canvas, axes: Axes) -> tuple[Array, Array]:
     """The canvas's image and labels at the voxels that were asked for."""
+    from scipy.ndimage import convolve1d
+
+    image = convolve1d(canvas.image, _SLICE_PROFILE, axis=0)
     shape = tuple(map(len, axes))
     if shape == canvas.image.shape:
-        return canvas.image, canvas.labels
+        return image, canvas.labels
     nearest = [
         np.linspace(0, drawn - 1, wanted).round().astype(int)
         for drawn, wanted in zip(canvas.image.shape, shape, strict=True)
     ]
-    return resample(canvas.image, canvas.grid.axes, axes), canvas.labels[np.ix_(*nearest)]
+    return resample(image, canvas.grid.axes, axes), canvas.labels[np.ix_(*nearest)]
 
 
 def _add_head_holder(canvas: Canvas) -> None:
     """A carbon-fibre cradle lined with foam. It is no tissue, so its label stays 0."""
     z, y, x = canvas.grid.axes
     from_shell = np.hypot(np.minimum(y + 32, 0)[:, None], x * 0.97) - 96
-    shell = np.clip(0.5 - np.maximum(abs(from_shell) - 1.3, y[:, None] + 25) / canvas.border_mm, 0, 1)
+    shell = np.clip(
+        0.5 - np.maximum(abs(from_shell) - 1.3, y[:, None] + 25) / canvas.border_mm, 0, 1
+    )
     foam = (from_shell > -9) & (from_shell < 0) & (y[:, None] < -60)
     part = slice(int(np.searchsorted(z, 70)))
     canvas.image[part] += (1200 * shell + 45 * foam).astype(np.float32) * (canvas.labels[part] == 0)

@@ -15,7 +15,7 @@ from ..arrays import Array, Region
 Point = Sequence[float]
 Axes = Sequence[Array]
 
-# The warp moves no point further than this.
+# The broad warp moves no point further than this.
 _WARP_MM = 4.0
 
 
@@ -106,10 +106,15 @@ class Grid:
     def warped(cls, axes: Axes, rng: np.random.Generator) -> "Grid":
         """A grid on which the anatomy is slightly uneven, as no real head is symmetric."""
         z, y, x = (
-            place + _WARP_MM * np.tanh(0.3 * mottle(axes, 30, rng))
+            place + _WARP_MM * np.tanh(0.25 * mottle(axes, 40, rng))
             for place in np.meshgrid(*axes, indexing="ij", sparse=True)
         )
         return cls(axes, x, y, z)
+
+    def roughened(self, size: float, rng: np.random.Generator) -> "Grid":
+        """The same grid with a finer warp added, which takes the geometric look off solids."""
+        places = (self.x, self.y, self.z)
+        return Grid(self.axes, *(p + size / 18 * mottle(self.axes, size, rng) for p in places))
 
     def at(self, axes: Axes) -> "Grid":
         """The same warp at other voxels."""
