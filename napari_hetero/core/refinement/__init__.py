@@ -1,0 +1,1 @@
+"""Clusters refined into tissue maps: bias field, spatial prior and several contrasts."""
