@@ -9,6 +9,9 @@ from .formats import stem as stem
 from .lining_up import line_up as line_up
 from .reading import list_series as list_series
 from .reading import read as read
+from .section_maps import load_section_maps as load_section_maps
+from .section_maps import save_corrections as save_corrections
+from .section_maps import save_section_maps as save_section_maps
 from .series import Series as Series
 from .series import SeveralSeries as SeveralSeries
 from .volume import Volume as Volume

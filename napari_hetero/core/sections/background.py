@@ -1,0 +1,127 @@
+"""Find what surrounds the tissue: a constant fill, and inside it perhaps glass, resin or air."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..arrays import Array, Floats
+from .histograms import Histograms
+
+LINES = 16  # rows, and as many columns, along which the outline is looked for
+DEPTHS = np.arange(2, 8)  # pixels inside the outline, past any blur at the fill's edge
+RUN = 8  # equal pixels in a row that noise would not give
+FILL_SHARE = 0.05  # of the frame's edge
+FILL_RINGING = 0.03  # of the range of values: what compression adds to a constant fill
+WIDEST_NOISE = 0.05  # of the range of values
+OUTLINE_SHARE = 0.3
+TISSUE_MARGIN = 0.2  # of the tissue's usual distance from the background
+
+
+@dataclass(frozen=True)
+class Background:
+    """Per section: its `level` (NaN if there is none), its `noise`, and where tissue begins.
+
+    Tissue lies above `cut` where `side` is 1, and below it where `side` is −1.
+    """
+
+    level: Floats
+    noise: Floats
+    cut: Floats
+    side: Floats
+
+    def is_tissue(self, values: Array) -> Array:
+        cut, side = (np.expand_dims(a, tuple(range(1, values.ndim))) for a in (self.cut, self.side))
+        return np.asarray(np.isnan(cut) | np.where(side > 0, values > cut, values < cut))
+
+    def is_background(self, values: Array) -> Array:
+        return np.asarray(abs(values - self.level[:, None]) <= 3 * self.noise[:, None])
+
+
+def find_fill(pixels: Array, valid: Array | None) -> Floats:
+    """(sections, channels): the value that runs unchanged along the frame's edge, or NaN."""
+    edge = _frame_edge(pixels).astype(float)
+    if valid is not None:
+        edge[~_frame_edge(valid)] = np.nan
+        for index in np.flatnonzero(~_frame_edge(valid).all(1) & valid.any((1, 2))):
+            box = np.ix_(valid[index].any(1), valid[index].any(0))
+            own = _frame_edge(np.where(valid[index][..., None], pixels[index], np.nan)[box][None])
+            edge[index, : own.shape[1]], edge[index, own.shape[1] :] = own[0], np.nan
+    same = (edge == np.roll(edge, 1, 1)).all(2) & np.isfinite(edge[..., 0])
+    steady = np.logical_and.reduce([np.roll(same, shift, 1) for shift in range(RUN)])
+    runs = np.where(steady, edge.sum(2), np.nan)
+    match = runs == _densest(runs, 0.3)[0][:, None]
+    found = match.sum(1) > FILL_SHARE * np.isfinite(edge[..., 0]).sum(1)
+    return np.where(found[:, None], edge[np.arange(len(edge)), match.argmax(1)], np.nan)
+
+
+def find_background(
+    grey: Array, valid: Array | None, fill: Floats, histograms: Histograms
+) -> Background:
+    """A background is a narrow peak that lines the outline and has the tissue all to one side."""
+    low, high = histograms.quantiles(np.array([0.002, 0.998])).T
+    span, values = high - low, histograms.centres
+    outline = _outline(grey, valid, fill, FILL_RINGING * span)
+    level, reach = _densest(outline, OUTLINE_SHARE)
+    noise = 1.5 * reach + histograms.width / 2
+    for _ in range(3):
+        near = abs(outline - level[:, None]) <= 3 * noise[:, None]
+        level, noise = _mean_and_spread(outline, near, histograms.width)
+    lines_outline = near.sum(1) > OUTLINE_SHARE * np.isfinite(outline).sum(1)
+    narrow = noise < WIDEST_NOISE * span
+    near = abs(values - level[:, None]) <= 3 * noise[:, None]
+    peak = histograms.counts * near
+    level = _mean_and_spread(values, peak, histograms.width)[0]
+
+    away = values - level[:, None]
+    ringing = abs(values - fill[:, None]) < FILL_RINGING * span[:, None]
+    pull = histograms.counts * abs(away) * (abs(away) > 5 * noise[:, None]) * ~ringing
+    above, below = (pull * (away > 0)).sum(1), (pull * (away < 0)).sum(1)
+    side = np.where(above >= below, 1.0, -1.0)
+    one_sided = np.minimum(above, below) < 0.1 * np.maximum(above, below)
+    usual = _mean_and_spread(abs(away), pull, histograms.width)[0]
+    cut = level + side * np.maximum(5 * noise, TISSUE_MARGIN * usual)
+    found = lines_outline & narrow & one_sided & (peak.sum(1) > 0.02 * histograms.total)
+    return Background(np.where(found, level, np.nan), noise, np.where(found, cut, np.nan), side)
+
+
+def _frame_edge(array: Array) -> Array:
+    """The outermost pixels of each section, in order around it."""
+    sides = array[:, 0], array[:, :, -1], array[:, -1, ::-1], array[:, ::-1, 0]
+    return np.concatenate(sides, 1)
+
+
+def _outline(grey: Array, valid: Array | None, fill: Floats, tolerance: Floats) -> Floats:
+    """(sections, points): the first values met on walking in from each side, past the fill."""
+    points = []
+    for axis in (1, 2):
+        lines = np.linspace(0, grey.shape[axis] - 1, LINES + 2)[1:-1].astype(int)
+        values = np.moveaxis(grey.take(lines, axis), axis, 1).astype(np.float32)
+        distance = abs(values - fill[:, None, None].astype(np.float32))
+        outside = (distance <= tolerance[:, None, None]) | ~np.isfinite(values)
+        if valid is not None:
+            outside |= ~np.moveaxis(valid.take(lines, axis), axis, 1)
+        values[outside] = np.nan
+        for way in (1, -1):
+            steps = outside[..., ::way].argmin(2)[..., None] + DEPTHS
+            met = np.take_along_axis(values[..., ::way], steps.clip(max=values.shape[2] - 1), 2)
+            points.append(met.reshape(len(grey), -1))
+    return np.concatenate(points, 1).astype(float)
+
+
+def _densest(rows: Floats, share: float) -> tuple[Floats, Floats]:
+    """The middle value and half-width of the shortest interval with `share` of each row."""
+    ordered, index = np.sort(rows, axis=1), np.arange(len(rows))
+    reach = (share * np.isfinite(rows).sum(1)).astype(int)
+    ends = np.arange(rows.shape[1]) + reach[:, None]
+    widths = np.take_along_axis(ordered, ends.clip(max=rows.shape[1] - 1), 1) - ordered
+    first = np.where(np.isnan(widths) | (ends >= rows.shape[1]), np.inf, widths).argmin(1)
+    return ordered[index, first + reach // 2], widths[index, first] / 2
+
+
+def _mean_and_spread(values: Floats, weights: Array, step: Floats) -> tuple[Floats, Floats]:
+    """Of each row; the spread is never less than that of rounding to `step`."""
+    total = np.maximum(weights.sum(1), 1e-300)
+    values = np.where(weights > 0, values, 0)
+    mean = (values * weights).sum(1) / total
+    variance = ((values - mean[:, None]) ** 2 * weights).sum(1) / total
+    return mean, np.sqrt(np.maximum(variance, step**2 / 12))

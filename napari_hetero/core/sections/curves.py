@@ -1,0 +1,69 @@
+"""The intensity map of every section and channel, as a rising broken line."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from ..arrays import Array, Floats, frozen
+
+
+@dataclass(frozen=True, eq=False)
+class Curves:
+    """Lines through (`knots`, `values`), each (sections, channels, knots), continued at the ends.
+
+    Pixels equal to `padding` (sections, channels; NaN for none) stay as they are.
+    """
+
+    knots: Floats
+    values: Floats
+    padding: Floats
+
+    def __post_init__(self) -> None:
+        for name in ("knots", "values", "padding"):
+            object.__setattr__(self, name, frozen(getattr(self, name), float))
+
+    @cached_property
+    def lines(self) -> tuple[Floats, Floats]:
+        """The slope and intercept between each knot and the next; exactly 1 and 0 if unchanged."""
+        slopes = np.diff(self.values) / np.diff(self.knots)
+        return slopes, self.values[..., :-1] - slopes * self.knots[..., :-1]
+
+    @cached_property
+    def of_bytes(self) -> Floats:
+        """(sections, channels, 256): what each uint8 value becomes."""
+        return self(np.broadcast_to(np.arange(256.0), (*self.padding.shape, 256)))
+
+    def __call__(self, points: Floats) -> Floats:
+        """Map `points` (sections, channels, any number)."""
+        segment = np.zeros(points.shape, np.intp)
+        for knot in range(1, self.knots.shape[-1] - 1):
+            segment += points >= self.knots[..., knot, None]
+        slope, intercept = (np.take_along_axis(line, segment, -1) for line in self.lines)
+        return np.where(points == self.padding[..., None], points, slope * points + intercept)
+
+
+def limits_of(dtype: np.dtype[Any]) -> tuple[float, float]:
+    """The least and greatest float64 that `dtype` can hold."""
+    if dtype.kind == "f":
+        return -np.inf, np.inf
+    if dtype.kind == "b":
+        return 0.0, 1.0
+    low, high = np.iinfo(dtype).min, np.iinfo(dtype).max
+    return float(low), float(high) if float(high) <= high else float(np.nextafter(float(high), 0))
+
+
+def clips(values: Floats, dtype: np.dtype[Any]) -> Array:
+    """Where `values`, once rounded, do not fit in `dtype`."""
+    low, high = limits_of(dtype)
+    return np.asarray((np.rint(values) < low) | (np.rint(values) > high))
+
+
+def nearest_line(points: Floats, mapped: Floats) -> tuple[Floats, Floats]:
+    """The least-squares gain and offset along the last axis; 1 and 0 where nothing changes."""
+    change = np.nan_to_num(mapped - points)
+    points = np.nan_to_num(points)
+    centred = points - points.mean(-1, keepdims=True)
+    extra = (centred * change).sum(-1) / np.maximum((centred**2).sum(-1), 1e-300)
+    return 1 + extra, change.mean(-1) - extra * points.mean(-1)

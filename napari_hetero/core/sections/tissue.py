@@ -1,0 +1,120 @@
+"""Boil a sample of each section down to the distribution of its tissue."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
+from typing import Any
+
+import numpy as np
+
+from ..arrays import Array, Floats, for_kernel, frozen
+from .background import Background, find_background, find_fill
+from .histograms import Histograms, count_values, from_bytes, glance
+from .sampling import Sample
+
+POINTS = 256
+SHARES = (np.arange(POINTS) + 0.5) / POINTS
+
+
+@dataclass(frozen=True, eq=False)
+class Tissue:
+    """What is known of each section. Every field starts with (sections, channels).
+
+    quantiles   of the tissue at `SHARES`; NaN without any
+    limits      the low and high value between which the tissue is not saturated
+    count       of sampled tissue pixels
+    area        in pixels of the whole section
+    background  the level of glass, resin or air; NaN without any
+    fill        the constant around the image; NaN without any
+    """
+
+    quantiles: Floats
+    limits: Floats
+    count: Floats
+    area: Floats
+    background: Floats
+    fill: Floats
+
+    def __getitem__(self, key: Any) -> "Tissue":
+        return Tissue(*(getattr(self, field.name)[key] for field in fields(self)))
+
+    @property
+    def spread(self) -> Floats:
+        """The s.d. of the inner nine tenths, scaled to that of a whole normal distribution."""
+        return np.asarray(self.quantiles[..., POINTS // 20 : -POINTS // 20].std(-1) / 0.79)
+
+    @property
+    def centre(self) -> Floats:
+        return np.asarray(self.quantiles[..., POINTS // 8 : -POINTS // 8].mean(-1))
+
+
+def describe(sample: Sample, pixels_each: float, *, auto: bool) -> tuple[Tissue, Tissue]:
+    """The sections with their backgrounds left out (if `auto`), and with them left in.
+
+    Whether there is a background is for the whole stack to say: see `settle`.
+    """
+    pixels = for_kernel(sample.pixels)
+    channels = np.moveaxis(pixels, -1, 0)
+    fill = find_fill(pixels, sample.valid)
+    grey, grey_fill = _grey(channels), _grey(fill.T)
+    wanted = _both(sample.valid, sample.mask)
+    if len(channels) > 1:
+        wanted = _both(wanted, grey != grey_fill[:, None, None])
+        whole = _count_channels(channels, wanted)
+    elif sample.mask is None and pixels.dtype == np.uint8 and sample.tally is not None:
+        whole, pixels_each = [from_bytes(sample.tally[:, 0], grey_fill)], 1
+    else:
+        whole = [count_values(grey, wanted, grey_fill)]
+    everything = _tissue(whole, pixels_each, np.full_like(fill, np.nan), fill)
+    if not auto:
+        return everything, everything
+
+    of_grey = whole[0] if len(channels) == 1 else count_values(grey, wanted, grey_fill)
+    background = find_background(grey, sample.valid, grey_fill, of_grey)
+    if len(channels) == 1:
+        apart = [of_grey.where(background.is_tissue(of_grey.centres))]
+        level = background.level[:, None]
+    else:
+        apart = _count_channels(channels, _both(wanted, background.is_tissue(grey)))
+        level = _colour_of(background, grey, channels)
+    return _tissue(apart, pixels_each, level, fill), everything
+
+
+def settle(parts: Sequence[tuple[Tissue, Tissue]]) -> Tissue:
+    """Join groups of sections. A background counts only if it is found in a fair share of them."""
+    apart, everything = (_join(group) for group in zip(*parts, strict=True))
+    filled = everything.count[:, 0] > 0
+    found = np.isfinite(apart.background[:, 0])
+    return apart if found.sum() >= 0.4 * filled.sum() else everything
+
+
+def _join(group: Sequence[Tissue]) -> Tissue:
+    names = [field.name for field in fields(Tissue)]
+    return Tissue(*(frozen(np.concatenate([getattr(t, name) for t in group])) for name in names))
+
+
+def _grey(channels: Array) -> Array:
+    if len(channels) == 1:
+        return np.asarray(channels[0])
+    return np.asarray(channels[0].astype(np.float32) + channels[1] + channels[2], np.float32)
+
+
+def _both(first: Array | None, second: Array | None) -> Array | None:
+    return second if first is None else first if second is None else first & second
+
+
+def _count_channels(channels: Array, wanted: Array | None) -> list[Histograms]:
+    nothing = np.full(channels.shape[1], np.nan)
+    return [count_values(channel, wanted, nothing) for channel in channels]
+
+
+def _colour_of(background: Background, grey: Array, channels: Array) -> Floats:
+    near = background.is_background(glance(grey))
+    sums = np.stack([np.where(near, glance(channel), 0).sum(1) for channel in channels], 1)
+    return np.asarray(sums / np.where(near.any(1), near.sum(1), np.nan)[:, None])
+
+
+def _tissue(channels: list[Histograms], pixels_each: float, level: Floats, fill: Floats) -> Tissue:
+    count = np.stack([histograms.total for histograms in channels], 1).astype(float)
+    quantiles = np.stack([histograms.quantiles(SHARES) for histograms in channels], 1)
+    limits = np.stack([histograms.unsaturated() for histograms in channels], 1)
+    return Tissue(quantiles, limits, count, count * pixels_each, level, fill)
