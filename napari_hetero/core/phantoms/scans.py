@@ -68,9 +68,9 @@ def head_ct(seed: int = 0, *, shape: Sequence[int] = (96, 256, 256)) -> Phantom:
     _add_head_holder(canvas)
     image, labels = _on_axes(canvas, axes)
 
-    # Noise grows with the tissue that the rays cross, and reconstruction correlates it in plane.
+    # Noise is greater in bone, and reconstruction correlates it in plane.
     noise = rng.standard_normal(image.shape, np.float32)
-    noise *= np.clip(5.5 + image / 400, 3, 10)
+    noise *= np.clip(5.5 + image / 400, 5.5, 10)
     image = gaussian_filter(image + noise, 0.5, radius=1, axes=(1, 2))
     image[:, np.hypot(axes[1][:, None] + 14, axes[2]) > 120] = PADDING_HU
     tissues = [tissue for tissue in Tissue if tissue]
