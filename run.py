@@ -123,14 +123,14 @@ def opens_viewer(arguments: list[str]) -> bool:
 def hand_over(program: Path, arguments: list[str]) -> int:
     """Become `program` where the system can, so that signals reach it."""
     if os.name == "posix":
-        os.execv(program, [program, *arguments])
+        os.execv(program, [str(program), *arguments])
     return subprocess.call([program, *arguments])
 
 
 def main(arguments: list[str]) -> int:
     if sys.version_info < (3, 11):  # noqa: UP036
         sys.exit(f"run.py: Python 3.11 or later is needed, and this is {sys.version.split()[0]}.")
-    task = arguments[0] if arguments else None
+    task = arguments[0] if arguments else ""
     binding = "pyqt6" if os.environ.get("QT_API", "").lower() == "pyqt6" else "pyside6"
     # First, so that any password is asked for before the long wait.
     if sys.platform == "linux" and (task == "test" or opens_viewer(arguments)):
