@@ -1,1 +1,5 @@
 """Thin commands over `core` and `io`."""
+
+from .app import main
+
+__all__ = ["main"]

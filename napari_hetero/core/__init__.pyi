@@ -1,6 +1,9 @@
 from .blocks import threads as threads
+from .census import Census as Census
+from .census import take_census as take_census
 from .clustering import cluster as cluster
 from .clustering import cluster_cost as cluster_cost
+from .colour import luminance as luminance
 from .curves import contrast as contrast
 from .errors import Cancelled as Cancelled
 from .errors import InputError as InputError
@@ -31,6 +34,7 @@ from .phantoms.scans import section_stack as section_stack
 from .progress import watching as watching
 from .quantising import expected_mse as expected_mse
 from .quantising import quantise as quantise
+from .quantising import quantiser_for as quantiser_for
 from .refinement.pipeline import refine as refine
 from .refinement.result import Refinement as Refinement
 from .sections.fit import align_sections as align_sections

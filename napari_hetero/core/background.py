@@ -74,7 +74,10 @@ def outline(sample: Array, background: Background) -> Array:
 
 def _box_edges(shape: tuple[int, ...]) -> Array:
     """The twelve edges of a volume, or the perimeter of a slice. A specimen seldom reaches them."""
-    ends = [np.isin(index, (0, n - 1)) for index, n in zip(np.indices(shape, sparse=True), shape, strict=True)]
+    ends = [
+        np.isin(index, (0, n - 1))
+        for index, n in zip(np.indices(shape, sparse=True), shape, strict=True)
+    ]
     return np.asarray(ends[0] & (ends[1] | ends[2]) | ends[1] & ends[2])
 
 

@@ -13,7 +13,9 @@ from .model import Model
 from .parameters import CLASSES, CLUSTER_METHOD, LEVELS
 
 
-def cluster(model: Model, k: int = CLASSES.default, method: str = CLUSTER_METHOD.default) -> LabelMap:
+def cluster(
+    model: Model, k: int = CLASSES.default, method: str = CLUSTER_METHOD.default
+) -> LabelMap:
     """Divide the intensities into `k` classes, labelled from dark to bright. Repeatable.
 
     "kmeans" is the exact optimum. "isd" starts from the exact best intervals under eq. 9 and then
@@ -49,7 +51,9 @@ def cluster_cost(model: Model, labels: LabelMap, method: str = CLUSTER_METHOD.de
 def interval_optima(model: Model, method: str) -> IntervalOptima:
     """Kept per model, so that a slider over k or levels only reads off the answer."""
     most = CLASSES.high if method == "isd" else LEVELS.high
-    return best_intervals(*_weighted_values(model, method), int(most or 0), pairwise=method == "isd")
+    return best_intervals(
+        *_weighted_values(model, method), int(most or 0), pairwise=method == "isd"
+    )
 
 
 def label_map_of(model: Model, groups: Array) -> LabelMap:

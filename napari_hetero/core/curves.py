@@ -3,19 +3,49 @@
 import numpy as np
 
 from .arrays import Floats
+from .errors import InputError
 from .maps import Curve
 from .model import Model
-from .parameters import STRENGTH
+from .parameters import CT_WINDOWS, CURVE, STRENGTH, TRIM
 
 
-def contrast(model: Model, strength: float = STRENGTH.default) -> Curve:
-    return _cumulative(model, np.diff(model.edges) / model.sigma * (model.counts > 0), strength)
+def contrast(
+    model: Model,
+    strength: float = STRENGTH.default,
+    *,
+    trim: float = TRIM.default,
+    curve: str = CURVE.default,
+) -> Curve:
+    """A rising curve that gives each intensity output range in proportion to 1/σ.
 
+    The output spans the learned range, and values beyond it, such as padding, go to its ends.
+    Bins with no voxels get no range. With `trim` above 0, neither do thinly populated ones get
+    their full share: they are mostly mixtures of two tissues. `trim=0` is eq. 4 as printed.
 
-def _cumulative(model: Model, shares: Floats, strength: float) -> Curve:
+    `curve` swaps in "equalise" (histogram equalisation) or a CT window, for comparison.
+    """
+    strength, trim = float(STRENGTH.check(strength)), TRIM.check(trim)
+    if CURVE.check(curve) in CT_WINDOWS:
+        level, width = CT_WINDOWS[curve]
+        if level + width / 2 <= model.lowest or level - width / 2 >= model.highest:
+            raise InputError(f"The image has no values in the CT {curve} window.")
+        ends = np.array([level - width / 2, level + width / 2])
+        return Curve(ends, np.array([model.lowest, model.highest]), strength)
     inputs = model.edges.clip(model.lowest, model.highest)
     inputs[[0, -1]] = model.lowest, model.highest
-    running = np.r_[0, np.cumsum(shares * np.diff(inputs) / np.diff(model.edges))]
+    shares = model.counts if curve == "equalise" else np.diff(inputs) * _slopes(model, trim)
+    running = np.r_[0, np.cumsum(shares)]
     outputs = model.lowest + (model.highest - model.lowest) * running / running[-1]
-    distinct = np.r_[True, np.diff(inputs) > 0]
-    return Curve(inputs[distinct], outputs[distinct], float(STRENGTH.check(strength)))
+    distinct = np.r_[np.diff(inputs) > 0, True]
+    return Curve(inputs[distinct], outputs[distinct], strength)
+
+
+def _slopes(model: Model, trim: float) -> Floats:
+    filled = model.counts > 0
+    # Voxels per σ is the density after the transform, so wide tissues do not count as thin.
+    density = model.counts * model.sigma / np.diff(model.edges)
+    # Capping the weights keeps padding from setting what is typical.
+    weights = np.minimum(model.counts, 0.05 * model.counts.sum())[filled]
+    typical = np.exp(np.average(np.log(density[filled]), weights=weights))
+    share = np.sqrt(np.minimum(density / (trim * typical), 1)) if trim else filled
+    return np.asarray(share / model.sigma)

@@ -63,13 +63,18 @@ def learn(
             tally = replace(_tally(thinned, grid), lowest=tally.lowest, highest=tally.highest)
     model = _to_model(grid, tally, voxel_counts, close_gaps=not bins)
     if not model.isd.any():
-        raise InputError("No voxel in the mask has a neighbour in it, so there is nothing to learn.")
+        raise InputError(
+            "No voxel in the mask has a neighbour in it, so there is nothing to learn."
+        )
     return replace(model, spread=spread, auto_mask=all(s.rule is not None for s in sources))
 
 
-def check_scale(model: Model, image: AnyArray, mask: Mask = "auto") -> None:
-    """Raise `InputError` if `image` is plainly on another intensity scale than `model`."""
-    levels, counts, _ = _survey([_Source.of(image, mask, None)])
+def check_scale(model: Model, image: AnyArray | Model, mask: Mask = "auto") -> None:
+    """Raise `InputError` if an image, or its own model, is plainly on another intensity scale."""
+    if isinstance(image, Model):
+        levels, counts = image.centres[image.counts > 0], image.counts[image.counts > 0]
+    else:
+        levels, counts, _ = _survey([_Source.of(image, mask, None)])
     share = np.cumsum(counts) / counts.sum()
     low, high = levels[np.searchsorted(share, [0.01, 0.99])].astype(float)
     model_low, model_high = model.quantile([0.01, 0.99])
@@ -106,7 +111,10 @@ class _Source:
         sample = lattice.sample(self.image) if self.rule is None else self.rule.sample
         mask = None if self.mask is None else lattice.sample(self.mask)
         values = _masked(self.rule, Block(lattice.middles, ()), sample, mask)
-        if len(values) < FEWEST_SAMPLED_VOXELS or len(np.unique(values[::7])) < FEWEST_SAMPLED_LEVELS:
+        if (
+            len(values) < FEWEST_SAMPLED_VOXELS
+            or len(np.unique(values[::7])) < FEWEST_SAMPLED_LEVELS
+        ):
             found = list(scan(partial(_levels, self.rule), self.image, self.mask, stage="Sampling"))
             levels = np.unique(np.concatenate([levels for levels, _ in found]))
             return levels, sum(count for _, count in found)

@@ -16,7 +16,9 @@ class Piecewise:
     A value equal to a cut belongs to the interval above it.
     """
 
-    def __init__(self, cuts: Floats, offsets: Floats, slopes: Floats | None, missing: float) -> None:
+    def __init__(
+        self, cuts: Floats, offsets: Floats, slopes: Floats | None, missing: float
+    ) -> None:
         slopes = np.zeros(len(offsets)) if slopes is None else slopes
         self._pieces = np.column_stack([np.r_[cuts, np.nan], offsets, slopes])
         self._missing = float(missing)

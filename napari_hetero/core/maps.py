@@ -76,6 +76,12 @@ class LabelMap:
     def __post_init__(self) -> None:
         object.__setattr__(self, "cuts", frozen(self.cuts, float))
         object.__setattr__(self, "labels", frozen(self.labels, np.int64))
+        if not (np.isfinite(self.cuts).all() and (np.diff(self.cuts) > 0).all()):
+            raise InputError("The boundaries between labels must be numbers in rising order.")
+        if len(self.labels) != len(self.cuts) + 1:
+            raise InputError(f"{len(self.cuts)} boundaries need {len(self.cuts) + 1} labels.")
+        if not 0 <= self.labels.min() <= self.labels.max() < 2**16:
+            raise InputError("Labels must be whole numbers from 0 to 65535.")
 
     @property
     def count(self) -> int:
@@ -114,8 +120,6 @@ class LabelMap:
         """Raises `InputError` unless `value` lies between the neighbouring cuts."""
         cuts = self.cuts.copy()
         cuts[index] = value
-        if not (np.isfinite(value) and (np.diff(cuts) > 0).all()):
-            raise InputError("A boundary cannot be moved onto or past its neighbours.")
         return replace(self, cuts=cuts)
 
     def merge(self, labels: Iterable[int]) -> "LabelMap":

@@ -54,11 +54,6 @@ class Foreground:
         """The whole mask of the image that this foreground was found in."""
         return transform(self._fill, as_array(image), dtype=bool, stage="Finding the foreground")
 
-    def frame(self, index: tuple[int, ...]) -> "Foreground":
-        """The foreground of `image[index]`, one volume of a time series."""
-        lattice = Lattice(self.lattice.shape[len(index) :], self.lattice.strides[len(index) :])
-        return Foreground(lattice, self.sample[index], self.zones[index], self.background)
-
     def _fill(self, region: Region, out: Array, piece: Array) -> None:
         out[...] = self.within(piece, region)
 
@@ -130,6 +125,14 @@ def resolve_mask(
     if shape != image.shape:
         raise InputError(f"The mask's shape {shape} differs from the image's {image.shape}.")
     return rule, array
+
+
+def mask_of_frame(mask: Mask, frame: tuple[int, ...]) -> Mask:
+    """From a resolved mask of a time series, the mask of `image[frame]`."""
+    if not isinstance(mask, Foreground):
+        return mask if mask is None else mask[frame]
+    lattice = Lattice(mask.lattice.shape[len(frame) :], mask.lattice.strides[len(frame) :])
+    return Foreground(lattice, mask.sample[frame], mask.zones[frame], mask.background)
 
 
 def selected(

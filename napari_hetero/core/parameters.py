@@ -54,6 +54,24 @@ SPREAD = Parameter(
 STRENGTH = Parameter(
     "strength", "Strength", 1.0, "From 0, a straight line, to 1, the full redistribution.", 0, 1
 )
+TRIM = Parameter(
+    "trim",
+    "Trim rare",
+    0.4,
+    "Intensities rarer than this fraction of the usual density get less of the output range; "
+    "0 is the published transform.",
+    0,
+    1,
+)
+CT_WINDOWS = {"brain": (40, 80), "soft": (40, 400), "lung": (-600, 1500), "bone": (400, 1800)}
+CURVE = Parameter(
+    "curve",
+    "Curve",
+    "isv",
+    "isv redistributes contrast by the ISVs. For comparison: histogram equalisation, or a CT "
+    "window (level/width in HU: brain 40/80, soft 40/400, lung -600/1500, bone 400/1800).",
+    choices={"isv": "ISV", "equalise": "Equalise"} | {name: name.title() for name in CT_WINDOWS},
+)
 LEVELS = Parameter("levels", "Levels", 11, "Number of grey levels to keep.", 2, 256)
 QUANTISE_METHOD = Parameter(
     "method",

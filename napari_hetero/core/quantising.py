@@ -27,10 +27,12 @@ def quantise(
     else:
         cuts = _simple_cuts(model, levels, method)
         labels = LabelMap(cuts, np.arange(len(cuts) + 1) + 1, model.auto_mask)
-    return with_values(model, labels, method)
+    return quantiser_for(model, labels, method)
 
 
-def with_values(model: Model, labels: LabelMap, method: str) -> Quantiser:
+def quantiser_for(
+    model: Model, labels: LabelMap, method: str = QUANTISE_METHOD.default
+) -> Quantiser:
     """Give each label its value: the mean for "optimal", else the centre of its range."""
     ends = np.r_[model.lowest, labels.cuts, model.highest].clip(model.lowest, model.highest)
     lows, highs = ends[:-1], ends[1:]

@@ -1,0 +1,87 @@
+"""`demo`: the samples with results, in a window or else in a folder."""
+
+import itertools
+from pathlib import Path
+
+from .. import core, io
+from ..core.arrays import Array
+from ..core.errors import InputError
+from .summary_picture import SummaryPicture
+from .terminal import progress_bar, say
+from .viewer import open_viewer, why_no_window
+
+DEFAULT_FOLDER = "napari-hetero-demo"
+_CLASSES = {"head_ct": 6, "brain_mr": 3}
+_SCAN_FILES = (".nii.gz", "_enhanced.nii.gz", "_labels.nii.gz", "_labels.csv", "_model.json")
+_FILES = (
+    *(key + ending for key in _CLASSES for ending in _SCAN_FILES),
+    *("sections.tif", "sections_aligned.tif", "summary.png"),
+)
+
+
+def run_demo(folder: Path | None, overwrite: bool) -> None:
+    reason = why_no_window()
+    if folder is None and reason is None:
+        open_viewer([], None, demo=True)
+        return
+    if folder is None:
+        numbered = (Path(f"{DEFAULT_FOLDER}-{number}") for number in itertools.count(2))
+        free = (
+            p
+            for p in itertools.chain([Path(DEFAULT_FOLDER)], numbered)
+            if overwrite or not p.exists()
+        )
+        folder = next(free)
+    if reason:
+        say(f"No window can open, as {reason}. The results go to {folder} instead.")
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(f"Cannot make the folder {folder}: {error.strerror}.") from None
+    for name in _FILES:
+        io.check_target(folder / name, overwrite=overwrite)
+    picture = SummaryPicture(rows=len(_CLASSES) + 1)
+    with progress_bar("Demo"):
+        for key, classes in _CLASSES.items():
+            _save_scan(key, classes, folder, picture)
+        _save_sections(folder, picture)
+    with io.atomic.replacing(folder / "summary.png", overwrite=True) as temporary:
+        picture.save(temporary)
+    say(f"Saved the results; start with {folder / 'summary.png'}.")
+
+
+def _save_scan(key: str, classes: int, folder: Path, picture: SummaryPicture) -> None:
+    volume = io.sample(key).image
+    image = volume.data
+    mask = core.find_foreground(image)
+    model = core.learn(image, mask)
+    curve, label_map = core.contrast(model), core.cluster(model, classes)
+    enhanced, labels = curve.apply(image), label_map.apply(image, mask)
+    rows = io.label_rows(core.take_census(image, labels, voxel_ml=volume.voxel_ml))
+
+    paths = [folder / (key + ending) for ending in _SCAN_FILES]
+    io.write(paths[0], volume, overwrite=True)
+    io.write(paths[1], volume.with_data(enhanced), overwrite=True)
+    io.write(paths[2], volume.with_data(labels, is_labels=True), overwrite=True)
+    io.save_label_table(paths[3], {"": [rows]}, overwrite=True)
+    io.save_model(paths[4], model, overwrite=True)
+
+    def axial(array: Array) -> Array:
+        return array[len(array) // 2, ::-1, ::-1]
+
+    limits, size = (model.lowest, model.highest), volume.spacing[1:]
+    picture.add_grey(volume.name, axial(image), limits, size)
+    picture.add_grey("Enhanced", axial(enhanced), limits, size)
+    picture.add_labels(f"ISDClstr, {classes} classes", axial(labels), size)
+    picture.add_curve("Contrast curve", curve)
+
+
+def _save_sections(folder: Path, picture: SummaryPicture) -> None:
+    volume = io.sample("section_stack").image
+    aligned = core.align_sections(volume.data).apply(volume.data)
+    io.write(folder / "sections.tif", volume, overwrite=True)
+    io.write(folder / "sections_aligned.tif", volume.with_data(aligned), overwrite=True)
+    (depth, height, _), (dz, dy, dx) = volume.grid, volume.spacing
+    picture.add_grey("One section", volume.data[depth // 2], (0, 255), (dy, dx))
+    picture.add_grey("The stack from the side", volume.data[:, height // 2], (0, 255), (dz, dx))
+    picture.add_grey("Aligned", aligned[:, height // 2], (0, 255), (dz, dx))

@@ -1,0 +1,140 @@
+"""What each command does to one volume."""
+
+from dataclasses import dataclass, field
+from types import SimpleNamespace
+
+import numpy as np
+
+from .. import core, io
+from ..core.arrays import AnyArray
+from ..core.errors import InputError
+from ..core.masks import Mask, mask_of_frame
+from ..io.inputs import time_axis
+from ..io.settings import label_map_from, parse_numbers
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """`tables` holds the label rows of each time point."""
+
+    result: io.Volume
+    summary: str
+    tables: list[list[list[object]]] = field(default_factory=list)
+    maps: core.SectionMaps | None = None
+
+
+def enhance(volume: io.Volume, options: SimpleNamespace) -> Outcome:
+    image, _, model = _learned(volume, options)
+    curve = core.contrast(model, options.strength, trim=options.trim, curve=options.curve)
+    result = curve.apply(image, dtype=image.dtype if options.keep_dtype else None)
+    return Outcome(volume.with_data(result), f"range {model.lowest:g} to {model.highest:g}")
+
+
+def quantise(volume: io.Volume, options: SimpleNamespace) -> Outcome:
+    image, mask, model = _learned(volume, options)
+    labels = label_map_from(options.boundaries, options.boundary_labels)
+    labels = labels or core.quantise(model, options.levels, options.method).labels
+    if options.labels:
+        result = labels.apply(image, mask=mask)
+    else:
+        quantiser = core.quantiser_for(model, labels, options.method)
+        result = quantiser.apply(image, dtype=image.dtype if options.keep_dtype else None)
+    tables = _tables(volume, image, labels, mask) if options.table else []
+    saved = volume.with_data(result, is_labels=options.labels)
+    return Outcome(saved, f"{labels.count} levels", tables)
+
+
+def cluster(volume: io.Volume, options: SimpleNamespace) -> Outcome:
+    image, mask, model = _learned(volume, options)
+    labels = label_map_from(options.boundaries, options.boundary_labels)
+    labels = labels or core.cluster(model, options.k, options.method)
+    if options.refine:
+        refinement = core.refine(
+            image,
+            labels.count,
+            mask=mask,
+            others=[io.read_on_grid(path, volume) for path in options.also or ()],
+            spacing=volume.spacing,
+            smoothing=options.smoothing,
+            bias=options.bias,
+            model=model,
+            start=labels,
+        )
+        result = measured = refinement.labels
+        summary = f"{labels.count} refined classes" + ", bias field removed" * refinement.has_bias
+    else:
+        result, measured = labels.apply(image, mask=mask), labels
+        summary = f"{labels.count} classes, cut at {', '.join(f'{v:.5g}' for v in labels.cuts)}"
+    tables = _tables(volume, image, measured, mask) if options.table else []
+    return Outcome(volume.with_data(result, is_labels=True), summary, tables)
+
+
+def align(volume: io.Volume, options: SimpleNamespace) -> Outcome:
+    if volume.has_time:
+        raise InputError("Aligning takes one stack of sections, and this image has a fourth axis.")
+    if options.maps:
+        maps = io.load_section_maps(options.maps)
+    else:
+        maps = core.align_sections(
+            volume.data,
+            axis=options.axis,
+            mask=io.mask_choice(volume, options.mask),
+            rgb=volume.rgb,
+            valid=volume.valid,
+            method=options.method,
+            slow_change=options.slow_change,
+            degree=options.degree,
+            measure=options.measure,
+            reference=options.reference,
+            exclude=parse_numbers(options.exclude, int, "--exclude"),
+        )
+    result = volume.with_data(maps.apply(volume.data, valid=volume.valid))
+    counted = options.maps or not maps.clipped_is_exact
+    clipped = maps.count_clipped(volume.data, valid=volume.valid) if counted else maps.clipped
+    notes = [f"{len(maps)} sections", f"{clipped.sum()} values clipped"]
+    notes += [f"section {index}: {reason}" for index, reason in maps.flags.items()]
+    if maps.strong_trend:
+        notes += [f"a slow change of {maps.slow_trend:.0%} is kept (see --slow-change)"]
+    return Outcome(result, "; ".join(notes), maps=maps)
+
+
+def match(volume: io.Volume, options: SimpleNamespace) -> Outcome:
+    reference = io.read(options.reference)
+    if reference.rgb != volume.rgb:
+        raise InputError("The image and the reference must both be in colour, or both be grey.")
+    found = core.match_histogram(
+        volume.data,
+        reference.data,
+        mask=io.mask_choice(volume, options.mask),
+        reference_mask=None if options.mask == "none" else "auto",
+        rgb=volume.rgb,
+        degree=options.degree,
+        measure=options.measure,
+    )
+    line = f"gain {found.gain.mean():.4g}, offset {found.offset.mean():.4g}"
+    result = volume.with_data(found.apply(volume.data))
+    return Outcome(result, f"{line}; {found.clipped} values clipped")
+
+
+def _learned(volume: io.Volume, options: SimpleNamespace) -> tuple[AnyArray, Mask, core.Model]:
+    image, mask = io.intensities(volume), io.mask_of(volume, options.mask)
+    if options.model:
+        model = io.load_model(options.model)
+        core.check_scale(model, image, mask)
+    else:
+        model = core.learn(
+            image, mask, bins=options.bins, spread=options.spread, channel_axis=time_axis(image)
+        )
+    return image, mask, model
+
+
+def _tables(
+    volume: io.Volume, image: AnyArray, labels: core.LabelMap | AnyArray, mask: Mask
+) -> list[list[list[object]]]:
+    censuses = (
+        core.take_census(
+            image[frame], labels, mask=mask_of_frame(mask, frame), voxel_ml=volume.voxel_ml
+        )
+        for frame in np.ndindex(image.shape[:-3])
+    )
+    return [io.label_rows(census, spacing_known=volume.spacing_known) for census in censuses]

@@ -1,0 +1,49 @@
+"""From a volume to what the core works on. Docks, commands and scripts all go this way."""
+
+import numpy as np
+
+from .. import core
+from ..core.arrays import AnyArray
+from ..core.masks import Mask, resolve_mask
+from .formats import PathLike
+from .lining_up import line_up
+from .reading import read
+from .volume import Volume
+
+
+def intensities(volume: Volume) -> AnyArray:
+    """The volume's values or, if it is in colour, their luminance."""
+    return core.luminance(volume.data) if volume.rgb else volume.data
+
+
+def read_on_grid(path: PathLike, volume: Volume) -> AnyArray:
+    """The intensities of another file, such as a mask, lined up with `volume`."""
+    other = read(path)
+    return line_up(other.with_data(intensities(other), rgb=False), volume)
+
+
+def mask_choice(volume: Volume, choice: PathLike = "auto") -> Mask:
+    """The core's form of `--mask auto|none|FILE`."""
+    if choice in ("auto", "none"):
+        return "auto" if choice == "auto" else None
+    return read_on_grid(choice, volume)
+
+
+def mask_of(volume: Volume, choice: PathLike = "auto") -> Mask:
+    """The mask to learn and label `volume` in, for `--mask auto|none|FILE`."""
+    return settle_mask(intensities(volume), mask_choice(volume, choice), volume.valid)
+
+
+def settle_mask(image: AnyArray, mask: Mask, valid: AnyArray | None) -> Mask:
+    """Find the foreground once for all that follows, and leave out padding that a reader added."""
+    rule, array = resolve_mask(image, mask, time_axis(image))
+    if valid is None:
+        return rule or array
+    if rule is not None:
+        array = rule.apply(image)
+    return np.broadcast_to(valid, image.shape) if array is None else (array != 0) & valid
+
+
+def time_axis(image: AnyArray) -> int | None:
+    """A `channel_axis` that keeps a narrow time series from being taken for colour."""
+    return 0 if len(image.shape) > 3 else None
