@@ -14,14 +14,15 @@ FILL_SHARE = 0.05  # of the frame's edge
 FILL_RINGING = 0.03  # of the range of values: what compression adds to a constant fill
 WIDEST_NOISE = 0.05  # of the range of values
 OUTLINE_SHARE = 0.3
+LEAST_SHARE = 0.02  # of a section's pixels
 TISSUE_MARGIN = 0.2  # of the tissue's usual distance from the background
 
 
 @dataclass(frozen=True)
 class Background:
-    """Per section: its `level` (NaN if there is none), its `noise`, and where tissue begins.
+    """Per section: its `level` (NaN if in doubt), its `noise`, and the best guess at a `cut`.
 
-    Tissue lies above `cut` where `side` is 1, and below it where `side` is −1.
+    Tissue lies above `cut` where `side` is 1, and below it where `side` is −1; NaN cuts nothing.
     """
 
     level: Floats
@@ -72,16 +73,29 @@ def find_background(
     peak = histograms.counts * near
     level = _mean_and_spread(values, peak, histograms.width)[0]
 
-    away = values - level[:, None]
-    ringing = abs(values - fill[:, None]) < FILL_RINGING * span[:, None]
-    pull = histograms.counts * abs(away) * (abs(away) > 5 * noise[:, None]) * ~ringing
+    # A background that is partly clipped, or a fill blurred by compression, piles up by the fill.
+    ringing = abs(values - fill[:, None]) < FILL_RINGING * span[:, None] + histograms.width[:, None]
+    piled = (histograms.counts * ringing).sum(1) > LEAST_SHARE * histograms.total
+    cut, side, one_sided = _cut(histograms.where(~ringing), level, noise)
+    possible = one_sided & (peak.sum(1) > LEAST_SHARE * histograms.total)
+    certain = possible & lines_outline & narrow
+    fill_cut, fill_side, fill_one_sided = _cut(histograms, fill, 0 * noise)
+    by_fill = ~certain & piled & fill_one_sided
+    cut = np.where(by_fill, fill_cut, np.where(possible, cut, np.nan))
+    side = np.where(by_fill, fill_side, side)
+    level = np.where(by_fill, fill, np.where(certain, level, np.nan))
+    return Background(level, noise, cut, side)
+
+
+def _cut(histograms: Histograms, level: Floats, noise: Floats) -> tuple[Floats, Floats, Array]:
+    """Where tissue begins, on which side of `level`, and whether the other side is empty."""
+    away = np.nan_to_num(histograms.centres - level[:, None])
+    pull = histograms.counts * abs(away) * (abs(away) > 5 * noise[:, None])
     above, below = (pull * (away > 0)).sum(1), (pull * (away < 0)).sum(1)
     side = np.where(above >= below, 1.0, -1.0)
-    one_sided = np.minimum(above, below) < 0.1 * np.maximum(above, below)
     usual = _mean_and_spread(abs(away), pull, histograms.width)[0]
     cut = level + side * np.maximum(5 * noise, TISSUE_MARGIN * usual)
-    found = lines_outline & narrow & one_sided & (peak.sum(1) > 0.02 * histograms.total)
-    return Background(np.where(found, level, np.nan), noise, np.where(found, cut, np.nan), side)
+    return cut, side, np.minimum(above, below) < 0.1 * np.maximum(above, below)
 
 
 def _frame_edge(array: Array) -> Array:

@@ -16,21 +16,26 @@ def knots_of(tissue: Tissue, degree: int) -> Floats:
 
 
 def match_pair(source: Tissue, target: Tissue, points: Floats, degree: int, measure: str) -> Floats:
-    """Take intensities `points` of one channel of a section to those of another."""
+    """Take the intensities `points` (channels, any number) of one section to those of another."""
+    return np.array(
+        [_match(source[c], target[c], row, degree, measure) for c, row in enumerate(points)]
+    )
+
+
+def _match(source: Tissue, target: Tissue, points: Floats, degree: int, measure: str) -> Floats:
     p, q = (Pdf.of((one.quantiles - one.centre) / one.spread) for one in (source, target))
     mapped = match_pdfs(p, q, degree, measure)
     standard = along((points - source.centre) / source.spread, p.edges, mapped)
     return np.asarray(target.centre + target.spread * standard)
 
 
-def chain(tissue: Tissue, reference: int, degree: int, measure: str) -> tuple[Floats, Floats]:
-    """The knots and values of the maps that take each section to `reference`."""
-    knots = knots_of(tissue, degree)
+def chain(tissue: Tissue, knots: Floats, reference: int, degree: int, measure: str) -> Floats:
+    """What the `knots` (sections, channels, knots) become on the scale of `reference`."""
     values = knots.copy()
     outwards = [*range(reference + 1, len(knots)), *range(reference - 1, -1, -1)]
     for done, index in enumerate(outwards):
         report("Fitting sections", done, len(outwards))
         inner = index - 1 if index > reference else index + 1
         on_inner = match_pair(tissue[index], tissue[inner], knots[index], degree, measure)
-        values[index] = along(on_inner, knots[inner], values[inner])
-    return knots, values
+        values[index] = list(map(along, on_inner, knots[inner], values[inner]))
+    return values

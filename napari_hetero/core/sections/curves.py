@@ -43,6 +43,19 @@ class Curves:
         slope, intercept = (np.take_along_axis(line, segment, -1) for line in self.lines)
         return np.where(points == self.padding[..., None], points, slope * points + intercept)
 
+    def with_rows(self, rows: Array, other: "Curves", other_rows: Array) -> "Curves":
+        """These curves, with `rows` replaced by `other_rows` of `other`."""
+        tables = [self.knots.copy(), self.values.copy(), self.padding.copy()]
+        for table, source in zip(tables, (other.knots, other.values, other.padding), strict=True):
+            table[rows] = source[other_rows]
+        return Curves(*tables)
+
+
+def unchanged(padding: Floats, knots: int) -> Curves:
+    """Curves that change nothing, one for each entry of `padding`."""
+    line = np.broadcast_to(np.arange(knots, dtype=float), (*padding.shape, knots))
+    return Curves(line, line, padding)
+
 
 def limits_of(dtype: np.dtype[Any]) -> tuple[float, float]:
     """The least and greatest float64 that `dtype` can hold."""

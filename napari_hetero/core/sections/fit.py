@@ -1,6 +1,7 @@
 """From a summary to maps, without touching a pixel."""
 
 from collections.abc import Iterable
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -9,14 +10,14 @@ from ..arrays import Array, Floats, kernel_dtype
 from ..errors import InputError
 from ..parameters import ALIGN_METHOD, MAP_DEGREE, MATCH_MEASURE, SLOW_CHANGE
 from . import flags
-from .anchoring import padding_of
-from .chain import chain
-from .curves import Curves, clips, nearest_line
+from .anchoring import anchor, padding_of
+from .chain import chain, knots_of
+from .curves import Curves, clips, nearest_line, unchanged
 from .joint import joint
 from .maps import SectionMaps
-from .start import neighbourhood_median
+from .neighbours import neighbourhood_median
 from .summary import SectionSummary, summarise_sections
-from .tissue import Tissue
+from .tissue import POINTS, Tissue
 
 
 def align_sections(
@@ -34,7 +35,7 @@ def align_sections(
     exclude: Iterable[int] = (),
 ) -> SectionMaps:
     """The maps that even out `stack`: `summarise_sections`, then `fit_sections`."""
-    _check_options(method, slow_change, degree, measure)
+    _Options(method, slow_change, degree, measure)  # refuse bad ones before the long read
     return fit_sections(
         summarise_sections(stack, axis=axis, mask=mask, rgb=rgb, valid=valid),
         method=method,
@@ -65,7 +66,7 @@ def fit_sections(
     Raises:
         InputError: for an unknown option or section, or a reference that is blank or excluded.
     """
-    _check_options(method, slow_change, degree, measure)
+    options = _Options(method, slow_change, degree, measure)
     included = np.ones(len(summary), bool)
     included[[_section(index, len(summary), "excluded") for index in exclude]] = False
     blank = flags.find_blank(summary.tissue, included)
@@ -74,47 +75,77 @@ def fit_sections(
         if blank[reference] or not included[reference]:
             state = "blank" if included[reference] else "excluded"
             raise InputError(f"Section {reference} is {state}, so it cannot be the reference.")
-    reasons = dict.fromkeys(np.flatnonzero(blank & included), flags.BLANK)
     used = np.flatnonzero(included & ~blank)
-    knots = values = np.tile([0.0, 1.0], (len(summary), summary.layout.channels, 1))
-    keep_slow = method == "joint" and slow_change == "keep"
-    if len(used) > 1:
-        tissue = summary.tissue[used]
-        place = None if reference is None else int(np.searchsorted(used, reference))
-        fitted = [
-            joint(tissue[:, channel], place, keep_slow, int(degree), measure)
-            if method == "joint"
-            else chain(
-                tissue[:, channel], len(used) // 2 if place is None else place, int(degree), measure
-            )
-            for channel in range(summary.layout.channels)
-        ]
-        own_knots, own_values = (np.stack(part, 1) for part in zip(*fitted, strict=True))
-        if place is not None:
-            own_values[place] = own_knots[place]
-        knots = np.tile(np.arange(own_knots.shape[-1], dtype=float), (*knots.shape[:2], 1))
-        values = knots.copy()
-        knots[used], values[used] = own_knots, own_values
-        reasons |= dict.fromkeys(used[flags.find_torn(tissue.area[:, 0])], flags.TORN)
-    curves = Curves(knots, values, padding_of(summary.tissue, summary.dtype))
+    curves, reasons = _fit_and_check(summary, used, reference, options)
+    reasons |= dict.fromkeys(np.flatnonzero(blank & included).tolist(), flags.BLANK)
     corrected = curves(summary.tissue.quantiles)
-    gain, offset = nearest_line(summary.tissue.quantiles, corrected)
-    trend = _slow_trend(summary.tissue[used], corrected[used]) if keep_slow else 0.0
+    gain, offset = _tissue_line(summary.tissue, corrected)
+    trend = _slow_trend(summary.tissue[used], corrected[used]) if options.keep_slow else 0.0
     clipped, exact = _clipped(summary, curves)
     return SectionMaps(summary.layout.axis, curves, gain, offset, reasons, trend, clipped, exact)
 
 
-def _check_options(method: str, slow_change: str, degree: int, measure: str) -> None:
-    ALIGN_METHOD.check(method)
-    SLOW_CHANGE.check(slow_change)
-    MAP_DEGREE.check(degree)
-    MATCH_MEASURE.check(measure)
+@dataclass(frozen=True)
+class _Options:
+    method: str
+    slow_change: str
+    degree: int
+    measure: str
+
+    def __post_init__(self) -> None:
+        ALIGN_METHOD.check(self.method)
+        SLOW_CHANGE.check(self.slow_change)
+        MAP_DEGREE.check(self.degree)
+        MATCH_MEASURE.check(self.measure)
+
+    @property
+    def keep_slow(self) -> bool:
+        return self.method == "joint" and self.slow_change == "keep"
+
+
+def _fit_and_check(
+    summary: SectionSummary, used: Array, reference: int | None, options: _Options
+) -> tuple[Curves, dict[int, str]]:
+    """Fit the `used` sections; if any would get a wild correction, fit again without them."""
+    curves, reasons = _fit(summary, used, reference, options), {}
+    if len(used) > 2:
+        poor, wild = flags.judge(summary.tissue[used], curves(summary.tissue.quantiles)[used])
+        wild &= used != reference
+        torn = flags.find_torn(summary.tissue.area[used, 0])
+        for found, reason in ((poor, flags.POOR_FIT), (torn, flags.TORN), (wild, flags.NO_FIT)):
+            reasons |= dict.fromkeys(used[found].tolist(), reason)
+        if wild.any():
+            curves = _fit(summary, used[~wild], reference, options)
+    return curves, reasons
+
+
+def _fit(summary: SectionSummary, used: Array, reference: int | None, options: _Options) -> Curves:
+    """Curves for the whole stack, which change only the `used` sections."""
+    padding = np.full(summary.tissue.fill.shape, np.nan)
+    if len(used) < 2:
+        return unchanged(padding, 2)
+    tissue, degree, measure = summary.tissue[used], int(options.degree), options.measure
+    place = None if reference is None else int(np.searchsorted(used, reference))
+    knots, kept = knots_of(tissue, degree), padding_of(tissue, summary.dtype)
+    if options.method == "chain":
+        place = len(used) // 2 if place is None else place
+        fitted = Curves(knots, chain(tissue, knots, place, degree, measure), kept)
+    else:
+        values = joint(tissue, knots, place, options.keep_slow, degree, measure)
+        fitted = anchor(Curves(knots, values, kept), tissue, place, options.keep_slow)
+    changed = np.arange(len(used)) != place
+    return unchanged(padding, fitted.knots.shape[-1]).with_rows(used[changed], fitted, changed)
 
 
 def _section(index: int, count: int, role: str) -> int:
     if index not in range(count):
         raise InputError(f"The {role} section must be from 0 to {count - 1}, not {index}.")
     return int(index)
+
+
+def _tissue_line(tissue: Tissue, corrected: Floats) -> tuple[Floats, Floats]:
+    inner = np.s_[..., POINTS // 8 : -POINTS // 8]  # clear of the ramp to the background
+    return nearest_line(tissue.quantiles[inner], corrected[inner])
 
 
 def _slow_trend(tissue: Tissue, corrected: Floats) -> float:

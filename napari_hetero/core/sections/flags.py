@@ -3,8 +3,9 @@
 import numpy as np
 
 from ..arrays import Array, Floats
+from .curves import nearest_line
 from .frames import smooth_density
-from .start import neighbourhood_median
+from .neighbours import neighbourhood_median
 from .tissue import Tissue
 
 BLANK = "blank: no tissue found"
@@ -13,10 +14,12 @@ POOR_FIT = "fits its neighbours badly"
 NO_FIT = "unlike its neighbours: left unchanged"
 
 FEWEST_PIXELS = 64
-FLATTEST = 0.2  # of the usual spread
+FLATTEST = 0.17  # of the usual spread
 TORN_AREA = 0.7
 POOR_MISMATCH = 0.12
-HOPELESS_MISMATCH = 0.4
+HOPELESS_MISMATCH = 0.5
+WILD_GAIN = 5.0  # times the neighbours'
+WILD_GAIN_IF_POOR = 2.0
 GRID = np.linspace(-6, 6, 49)
 
 
@@ -27,7 +30,8 @@ def find_blank(tissue: Tissue, included: Array) -> Array:
     if not (varied & included).any():
         return np.asarray(~varied)
     contrast = spread.sum(1)
-    return np.asarray(~varied | (contrast < FLATTEST * np.median(contrast[varied & included])))
+    usual = np.quantile(contrast[varied & included], 0.75)  # even half of them may be blank
+    return np.asarray(~varied | (contrast < FLATTEST * usual))
 
 
 def find_torn(area: Floats) -> Array:
@@ -37,12 +41,22 @@ def find_torn(area: Floats) -> Array:
     return np.asarray(area < TORN_AREA * np.minimum(before, after))
 
 
-def mismatch(corrected: Floats) -> Floats:
-    """The share of each section's corrected quantiles that its neighbours have no match for."""
-    centre = neighbourhood_median(np.median(corrected, 1))[:, None]
-    spread = np.median(corrected.std(1))
-    points = (corrected[:, 1::2] - np.median(centre)) / spread
-    density = smooth_density(points, np.ones_like(points), GRID, 0.3)
-    shared = np.minimum(density, neighbourhood_median(density)).sum(1) * (GRID[1] - GRID[0])
-    inside = density.sum(1) * (GRID[1] - GRID[0])
-    return np.asarray(inside - shared)
+def judge(tissue: Tissue, corrected: Floats) -> tuple[Array, Array]:
+    """Which sections fit badly with their quantiles `corrected`, and which change wildly."""
+    given, seen = tissue.quantiles, tissue.unsaturated
+    mismatch = np.mean([_mismatch(corrected[:, c], seen[:, c]) for c in range(seen.shape[1])], 0)
+    poor = mismatch > np.maximum(POOR_MISMATCH, 3 * neighbourhood_median(mismatch, 5))
+    gain = np.log(nearest_line(given, corrected)[0].clip(1e-6))
+    boldness = abs(gain - neighbourhood_median(gain, 5)).max(1)
+    allowed = np.log(np.where(poor, WILD_GAIN_IF_POOR, WILD_GAIN))
+    wild = boldness > np.maximum(allowed, 6 * np.median(boldness))
+    return poor, wild | (poor & (mismatch > HOPELESS_MISMATCH))
+
+
+def _mismatch(quantiles: Floats, seen: Array) -> Floats:
+    """The share of each section's tissue that is `seen` there but not in its neighbours."""
+    points = quantiles[:, 2::4] - np.median(quantiles[:, quantiles.shape[1] // 2])
+    points /= np.median(points.std(1))
+    density = smooth_density(points, seen[:, 2::4], GRID, 0.3)
+    excess = (density - neighbourhood_median(density)).clip(0)
+    return np.asarray(excess.sum(1) * (GRID[1] - GRID[0]))

@@ -77,9 +77,9 @@ def count_values(values: Array, wanted: Array | None, skip: Floats) -> Histogram
     if values.dtype == np.uint8:
         return from_bytes(count_bytes(values, wanted), skip)
     start, width = _choose_bins(values, wanted, skip)
-    counts = np.zeros((len(values), BINS), np.int64)
+    counts = np.zeros((len(values), 4, BINS + 1), np.int32)  # the last bin takes what is left out
     _count(_rows(values), _rows(wanted), skip, start, 1 / width, counts)
-    return Histograms(counts, start, width)
+    return Histograms(counts[..., :BINS].sum(1), start, width)
 
 
 def from_bytes(counts: Array, skip: Floats) -> Histograms:
@@ -121,13 +121,22 @@ def _choose_bins(values: Array, wanted: Array | None, skip: Floats) -> tuple[Flo
 def _count(
     rows: Array, wanted: Array, skip: Array, start: Array, scale: Array, counts: Array
 ) -> None:
-    last = counts.shape[1] - 1.0
+    # Finding a run's bins apart from counting them lets the first loop use vector instructions.
+    bins = np.empty(1024, np.uint32)
     for z in range(len(rows)):
-        row, out, padding, low, per_unit = rows[z], counts[z], skip[z], start[z], scale[z]
-        for i in range(len(row)):
-            value = row[i]
-            if value != padding and np.isfinite(value) and (wanted.size == 0 or wanted[z, i]):
-                out[np.uint32(min(max((value - low) * per_unit, 0.0), last))] += 1
+        out, padding, low, per_unit = counts[z], skip[z], start[z], scale[z]
+        for first in range(0, rows.shape[1], len(bins)):
+            run = rows[z, first : first + len(bins)]
+            for i in range(len(run)):
+                value = np.float64(run[i])
+                place = min(max((value - low) * per_unit, 0.0), BINS - 1.0)
+                counted = (value != padding) & (abs(value) < np.inf)
+                bins[i] = np.int32(place if counted else float(BINS))
+            if wanted.size:
+                for i in range(len(run)):
+                    bins[i] = bins[i] if wanted[z, np.uintp(first + i)] else BINS
+            for i in range(len(run)):
+                out[i & 3, bins[i]] += 1
 
 
 @kernel

@@ -87,11 +87,8 @@ def match_histogram(
     source = _describe(image, mask, layout, "image")
     target = _describe(reference, reference_mask, layout, "reference")
     knots = knots_of(source, degree)
-    values = [
-        match_pair(source[0, channel], target[0, channel], knots[0, channel], degree, measure)
-        for channel in range(layout.channels)
-    ]
-    curves = _with_padding(knots, np.array([values]), source, image.dtype)
+    values = match_pair(source[0], target[0], knots[0], degree, measure)[None]
+    curves = _with_padding(knots, values, source, image.dtype)
     mapped = curves(source.quantiles)
     gain, offset = (frozen(line[0]) for line in nearest_line(source.quantiles, mapped))
     dtype = _result_dtype(image.dtype, reference.dtype)
@@ -124,10 +121,8 @@ def _describe(image: AnyArray, mask: Any, layout: Layout, name: str) -> Tissue:
 def _with_padding(knots: Floats, values: Floats, source: Tissue, dtype: np.dtype[Any]) -> Curves:
     """Padding stays as it is, unless a change of scale would put it on the tissue's other side."""
     padding = padding_of(source, dtype)
-    before = source.quantiles[..., [0, -1]]
-    after = Curves(knots, values, np.full_like(padding, np.nan))(before)
-    middle = source.centre[..., None]
-    below = padding < middle[..., 0]
+    after = Curves(knots, values, np.full_like(padding, np.nan))(source.quantiles[..., [0, -1]])
+    below = padding < source.centre
     reach = 0.1 * np.ptp(after, axis=-1)
     stays = np.where(below, padding < after[..., 0] + reach, padding > after[..., 1] - reach)
     return Curves(knots, values, np.where(stays, padding, np.nan))

@@ -8,14 +8,15 @@ from ..arrays import Array, Floats
 from ..progress import report
 from .banded import solve_blocks
 from .frames import basis, density_and_shifts, smooth_density, to_frame
-from .start import first_frames, neighbourhood_median
+from .neighbours import neighbourhood_median
+from .start import first_frames
 from .tissue import Tissue
 
 GRID = np.linspace(-5, 5, 67)
-SIGMAS = (0.35, 0.25, 0.2, 0.15, 0.15)  # wide windows see far; narrow ones see detail
-DENSITY_FLOOR = 0.02
+SIGMAS = (0.25, 0.2, 0.15, 0.15)  # wide windows see far; narrow ones see detail
+DENSITY_FLOOR = 0.01
 PROPORTION_RIDGE = 0.2
-EXCESS = 2.5  # times the neighbours' density, above which pixels are taken for foreign
+EXCESS = 2.0  # times the neighbours' density, above which pixels are taken for foreign
 LARGEST_MOVE = 0.5
 TETHER = 1e-4
 OUTLIER = 9.0

@@ -4,44 +4,40 @@ import numpy as np
 
 from ..arrays import Floats
 from .frames import smooth_density, to_frame
+from .neighbours import neighbourhood_median
 from .tissue import POINTS, SHARES, Tissue
 
-NEIGHBOURS = 3
 GRID = np.linspace(-5, 5, 41)
 SIGMA = 0.3
 # The shares of a section's darkest and brightest pixels that may be a fold, debris or a stain.
 FOREIGN = [(0, 0), (0.1, 0), (0.2, 0), (0.3, 0), (0, 0.07), (0, 0.15), (0, 0.3)]
 FOREIGN_COST = 0.1
+ODD_GAIN_COST = 0.02
 _COARSE = np.s_[..., 2::4]
-
-
-def neighbourhood_median(rows: Floats, reach: int = NEIGHBOURS) -> Floats:
-    """The median of each row and the `reach` rows on either side, mirrored at the ends."""
-    padded = np.pad(rows, [(reach, reach)] + [(0, 0)] * (rows.ndim - 1), mode="reflect")
-    windows = np.lib.stride_tricks.sliding_window_view(padded, 2 * reach + 1, axis=0)
-    return np.asarray(np.sort(windows, axis=-1)[..., reach])
 
 
 def first_frames(tissue: Tissue) -> Floats:
     """Line each section's quantiles up with its neighbours', allowing for some foreign pixels."""
-    own = np.stack([tissue.centre, np.log(tissue.spread)], 1)
-    if len(own) < 3:
-        return own
+    frames = np.stack([tissue.centre, np.log(tissue.spread)], 1)
+    if len(frames) < 3:
+        return frames
     points = tissue.quantiles[_COARSE]
-    seen = (points > tissue.limits[:, :1]) & (points < tissue.limits[:, 1:])
-    usual = neighbourhood_median(to_frame(points, own))
-    expected = smooth_density(usual, np.ones_like(usual), GRID, SIGMA)
-    guesses, scores = [], []
+    usual = neighbourhood_median(to_frame(points, frames))
+    usual_width = neighbourhood_median(frames[:, 1])
+    flicker = max(1.48 * float(np.median(abs(frames[:, 1] - usual_width))), 0.05)
+    guesses, costs = [], []
     for dark, bright in FOREIGN:
         ranks = (POINTS * (dark + SHARES[_COARSE] * (1 - dark - bright))).astype(int)
-        guess = _line_up(tissue.quantiles[:, ranks], usual, tissue.limits, own)
-        density = smooth_density(to_frame(points, guess), seen, GRID, SIGMA)
-        likeness = (density * expected).sum(1) / np.sqrt(
-            (density**2).sum(1) * (expected**2).sum(1) + 1e-12
-        )
+        own = tissue.quantiles[:, ranks]
+        guess = _line_up(own, usual, tissue.limits, frames)
+        seen = (own > tissue.limits[:, :1]) & (own < tissue.limits[:, 1:])
+        density = smooth_density(to_frame(own, guess), seen, GRID, SIGMA)
+        expected = smooth_density(usual, seen, GRID, SIGMA)
+        unlike = abs(density - expected).sum(1) * (GRID[1] - GRID[0]) / 2
+        odd_gain = np.log1p(((guess[:, 1] - usual_width) / flicker) ** 2 / 4)
         guesses.append(guess)
-        scores.append(likeness - FOREIGN_COST * (dark + bright))
-    return np.asarray(np.array(guesses)[np.argmax(scores, 0), np.arange(len(own))])
+        costs.append(unlike + FOREIGN_COST * (dark + bright) + ODD_GAIN_COST * odd_gain)
+    return np.asarray(np.array(guesses)[np.argmin(costs, 0), np.arange(len(frames))])
 
 
 def _line_up(points: Floats, usual: Floats, limits: Floats, fallback: Floats) -> Floats:

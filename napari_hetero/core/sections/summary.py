@@ -13,8 +13,8 @@ from ..errors import InputError
 from .histograms import glance
 from .layout import Layout, as_mask, find_layout, is_list, move_first, one_each
 from .plots import densities
-from .stages import part_of
 from .sampling import STAGE, Sample, lattice, read_lattice
+from .stages import part_of
 from .tissue import Tissue, describe, settle
 
 if TYPE_CHECKING:
@@ -44,7 +44,7 @@ class SectionSummary:
     def histograms(self, maps: "SectionMaps | None" = None) -> tuple[Floats, Floats]:
         """Intensities (bins,) and the tissue's densities (sections, bins), before or after `maps`.
 
-        The intensities do not depend on `maps`. Colours are averaged; a section without tissue is 0.
+        The intensities do not depend on `maps`. Colours are averaged; a blank section is all 0.
         """
         before = self.tissue.quantiles
         if maps is not None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -9,9 +10,12 @@ import numpy as np
 from ..arrays import Array, Floats, for_kernel, frozen
 from .background import Background, find_background, find_fill
 from .histograms import Histograms, count_values, from_bytes, glance
+from .neighbours import neighbourhood_median
 from .sampling import Sample
 
 POINTS = 256
+COMMON_BACKGROUND = 0.4  # of the sections
+ODD_SPREAD = 0.25  # as a logarithm
 SHARES = (np.arange(POINTS) + 0.5) / POINTS
 
 
@@ -25,6 +29,7 @@ class Tissue:
     area        in pixels of the whole section
     background  the level of glass, resin or air; NaN without any
     fill        the constant around the image; NaN without any
+    kinship     the channel's correlation with the sum of the others, in the tissue
     """
 
     quantiles: Floats
@@ -33,14 +38,20 @@ class Tissue:
     area: Floats
     background: Floats
     fill: Floats
+    kinship: Floats
 
     def __getitem__(self, key: Any) -> "Tissue":
         return Tissue(*(getattr(self, field.name)[key] for field in fields(self)))
 
-    @property
+    @cached_property
     def spread(self) -> Floats:
         """The s.d. of the inner nine tenths, scaled to that of a whole normal distribution."""
         return np.asarray(self.quantiles[..., POINTS // 20 : -POINTS // 20].std(-1) / 0.79)
+
+    @property
+    def unsaturated(self) -> Array:
+        """Which of the quantiles lie within the limits."""
+        return (self.quantiles > self.limits[..., :1]) & (self.quantiles < self.limits[..., 1:])
 
     @property
     def centre(self) -> Floats:
@@ -64,7 +75,8 @@ def describe(sample: Sample, pixels_each: float, *, auto: bool) -> tuple[Tissue,
         whole, pixels_each = [from_bytes(sample.tally[:, 0], grey_fill)], 1
     else:
         whole = [count_values(grey, wanted, grey_fill)]
-    everything = _tissue(whole, pixels_each, np.full_like(fill, np.nan), fill)
+    nothing = np.full_like(fill, np.nan)
+    everything = _tissue(whole, pixels_each, nothing, fill, _kinship(channels, wanted))
     if not auto:
         return everything, everything
 
@@ -74,17 +86,29 @@ def describe(sample: Sample, pixels_each: float, *, auto: bool) -> tuple[Tissue,
         apart = [of_grey.where(background.is_tissue(of_grey.centres))]
         level = background.level[:, None]
     else:
-        apart = _count_channels(channels, _both(wanted, background.is_tissue(grey)))
+        wanted = _both(wanted, background.is_tissue(grey))
+        apart = _count_channels(channels, wanted)
         level = _colour_of(background, grey, channels)
-    return _tissue(apart, pixels_each, level, fill), everything
+        level = np.where((background.level == grey_fill)[:, None], fill, level)
+    return _tissue(apart, pixels_each, level, fill, _kinship(channels, wanted)), everything
 
 
 def settle(parts: Sequence[tuple[Tissue, Tissue]]) -> Tissue:
-    """Join groups of sections. A background counts only if it is found in a fair share of them."""
+    """Join groups of sections, and decide for each whether its background is left out.
+
+    A section does as most do, unless the other choice makes it much more like them.
+    """
     apart, everything = (_join(group) for group in zip(*parts, strict=True))
     filled = everything.count[:, 0] > 0
-    found = np.isfinite(apart.background[:, 0])
-    return apart if found.sum() >= 0.4 * filled.sum() else everything
+    common = np.isfinite(apart.background[:, 0]).sum() >= COMMON_BACKGROUND * filled.sum()
+    usual, other = (apart, everything) if common else (everything, apart)
+    spreads = np.log(np.nan_to_num([usual.spread.sum(1), other.spread.sum(1)]) + 1e-300)
+    oddness = abs(spreads - neighbourhood_median(spreads[0], 5))
+    switch = (oddness[0] - oddness[1] > ODD_SPREAD) & (other.count[:, 0] > 0.1 * usual.count[:, 0])
+    if common:
+        switch &= np.isnan(apart.background[:, 0])
+    rows = np.arange(len(switch)) + len(switch) * switch
+    return _join([_join([usual, other])[rows]])
 
 
 def _join(group: Sequence[Tissue]) -> Tissue:
@@ -113,8 +137,22 @@ def _colour_of(background: Background, grey: Array, channels: Array) -> Floats:
     return np.asarray(sums / np.where(near.any(1), near.sum(1), np.nan)[:, None])
 
 
-def _tissue(channels: list[Histograms], pixels_each: float, level: Floats, fill: Floats) -> Tissue:
+def _kinship(channels: Array, wanted: Array | None) -> Floats:
+    if len(channels) == 1:
+        return np.zeros((channels.shape[1], 1))
+    seen = np.array([glance(channel) for channel in channels])
+    used = np.isfinite(seen).all(0) & (True if wanted is None else glance(wanted) > 0)
+    seen = np.where(used, seen, 0)
+    own = used * (seen - (seen.sum(2) / used.sum(1).clip(1))[..., None])
+    others = own.sum(0) - own
+    size = np.sqrt((own**2).sum(2) * (others**2).sum(2))
+    return np.asarray(((own * others).sum(2) / size.clip(1e-300)).T)
+
+
+def _tissue(
+    channels: list[Histograms], pixels_each: float, level: Floats, fill: Floats, kinship: Floats
+) -> Tissue:
     count = np.stack([histograms.total for histograms in channels], 1).astype(float)
     quantiles = np.stack([histograms.quantiles(SHARES) for histograms in channels], 1)
     limits = np.stack([histograms.unsaturated() for histograms in channels], 1)
-    return Tissue(quantiles, limits, count, count * pixels_each, level, fill)
+    return Tissue(quantiles, limits, count, count * pixels_each, level, fill, kinship)

@@ -1,39 +1,82 @@
-"""Tell the slow change along a stack, which may be anatomy, from flicker and batch steps."""
+"""Tell the slow change along a stack, which may be anatomy, from flicker and batch steps.
+
+Anatomy changes the shape of a density; flicker only moves and stretches it. So the trend is free
+to follow the frames where neighbours match badly, and is stiff where they match well.
+"""
 
 import numpy as np
 
-from ..arrays import Floats
+from ..arrays import Array, Floats
+from .neighbours import neighbourhood_median
+from .steps import find_steps
+from .walk import find_walk
 
-STIFFNESSES = 10 ** np.arange(-3, 7.1, 0.5)
 TAILS = 4.0  # degrees of freedom of the flicker's Student distribution
+STRIDE_POWER = 1.25
+STRIDE_BLUR = 2.0  # sections
+ROUNDS = 3
+FREE_STRIDE = 1e9
 
 
 def slow_part(tracks: Floats, doubt: Floats, area: Floats) -> Floats:
-    sections, size = tracks.shape
-    if sections < 5:
-        return np.tile(np.average(tracks, 0, area), (sections, 1))
-    from scipy.linalg import cho_solve_banded, cholesky_banded
+    """`tracks` (sections, channels, size) without their flicker and steps.
+
+    `doubt` (sections − 1, channels, size) is the variance of the matches between neighbours. The
+    first track is in units of the tissue's spread.
+    """
+    usual_doubt, middle = np.median(doubt, 0), np.median(tracks, 0)
+    roughness = np.exp(np.log(doubt / usual_doubt)[..., :2].mean((1, 2)))
+    strides = _strides(roughness)
+    unit = np.sqrt(usual_doubt.mean(0))
+    standard = (tracks - middle) / unit
+    axes = _flicker_axes(standard, strides)
+    series = standard @ axes
+    steps = find_steps(series[..., -1], strides, roughness, unit[0])
+    strides[steps] = FREE_STRIDE
+    paths = _without_steps(_robust_paths(series, strides, area), steps, area)
+    return np.asarray(middle + paths @ axes.T * unit)
+
+
+def _strides(roughness: Floats) -> Floats:
+    """The variance that anatomy is likely to add at each step; one odd section does not count."""
     from scipy.ndimage import gaussian_filter1d
 
-    rough = np.log(doubt[1:, 0] + doubt[:-1, 0])
-    firm = np.exp(-gaussian_filter1d(rough - np.median(rough), 2))
-    band = np.zeros((3, sections))
-    for lag in range(3):
-        stencil = np.array([1.0, -2, 1])
-        band[lag, : sections - lag] = np.convolve(firm, stencil[lag:] * stencil[: 3 - lag])
-    weight, out = np.ones(sections), np.zeros_like(tracks)
-    for _ in range(2):
-        best = np.full(size, np.inf)
-        for stiffness in STIFFNESSES:
-            system = stiffness * band
-            system[0] += weight
-            factor = cholesky_banded(system, lower=True)
-            smooth = cho_solve_banded((factor, True), weight[:, None] * tracks)
-            energy = abs(weight @ (tracks * (tracks - smooth))) + 1e-12
-            cost = (sections - 2) * np.log(energy / stiffness) + 2 * np.log(factor[0]).sum()
-            out[:, cost < best] = smooth[:, cost < best]
-            best = np.minimum(best, cost)
-        rest = tracks - out
-        variance = np.average(rest**2, 0, weight * area) + 1e-5
-        weight = (TAILS + size) / (TAILS + (rest**2 / variance).sum(1))
-    return out
+    lasting = neighbourhood_median(np.log(roughness), 1)
+    return np.asarray(np.exp(STRIDE_POWER * gaussian_filter1d(lasting, STRIDE_BLUR)))
+
+
+def _flicker_axes(tracks: Floats, strides: Floats) -> Floats:
+    """Directions in which the tracks flicker independently, the strongest last.
+
+    A change of gain moves a frame's centre, its width and perhaps the background together, which
+    leaves other directions nearly still: in those, anatomy is seen clearly.
+    """
+    jumps, size = np.diff(tracks, axis=0).reshape(-1, tracks.shape[2]), tracks.shape[2]
+    weights = calm = np.repeat(1 / np.maximum(strides, 1), tracks.shape[1])
+    for _ in range(3):
+        covariance = (jumps.T * weights) @ jumps / weights.sum()
+        covariance += np.diag(0.01 + 3 * np.diag(covariance) / len(tracks) ** 1.5)
+        weights = calm * _student_weights((jumps @ np.linalg.inv(covariance) * jumps).sum(1), size)
+    return np.asarray(np.linalg.eigh(covariance)[1])
+
+
+def _robust_paths(series: Floats, strides: Floats, area: Floats) -> Floats:
+    """The walk under each column; sections that flicker more than most count for less."""
+    weights, columns = np.ones(len(series)), np.moveaxis(series, 2, 0)
+    for _ in range(ROUNDS):
+        paths = np.stack([find_walk(column, strides, weights).path for column in columns], 2)
+        squares = ((series - paths) ** 2).mean(1)
+        variance = np.average(squares, 0, weights * area) + 0.1
+        weights = _student_weights((squares / variance).sum(1), len(columns))
+    return paths
+
+
+def _without_steps(paths: Floats, steps: Array, area: Floats) -> Floats:
+    rises = np.zeros_like(paths)
+    rises[steps + 1] = np.diff(paths, axis=0)[steps]
+    stairs = rises.cumsum(0)
+    return np.asarray(paths - stairs + np.average(stairs, 0, area))
+
+
+def _student_weights(squares: Floats, size: int) -> Floats:
+    return (TAILS + size) / (TAILS + squares)
