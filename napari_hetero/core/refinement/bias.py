@@ -11,15 +11,15 @@ from ..compiled import kernel
 from .grid import Grid
 
 DEGREE = 3
-# A field is there if the gain's standard deviation reaches this, and also this many times
-# what noise alone would fit.
+# A field is there if its logarithm has this standard deviation, and if it lowers the misfit by
+# this many nats a voxel more than chance would.
 FAINTEST_FIELD = 0.015
-NOISE_MARGIN = 3
+LEAST_GAIN = 0.02
 
 
 @dataclass(frozen=True, eq=False)
 class Field:
-    """exp of a polynomial over `box`. Away from the mask it is held within the range it has inside."""
+    """exp of a polynomial over `box`, held between the logarithms that it has in the mask."""
 
     box: Region
     coefficients: Floats
@@ -55,42 +55,24 @@ class Basis:
     def log_gain(self, coefficients: Floats) -> Floats:
         return np.asarray(np.einsum("t,tn->n", coefficients, self.terms))
 
-    def improved(self, coefficients: Floats, errors: Floats, weights: Floats) -> Floats:
-        """Add the weighted least-squares fit to relative `errors`; the mean log gain stays 0."""
+    def fit(self, errors: Floats, weights: Floats) -> Floats:
+        """The weighted least-squares fit to relative `errors`, moved to a mean log gain of 0."""
         system = _normal_equations(self.terms, errors, weights)
-        step = np.linalg.lstsq(system[:, :-1], system[:, -1], rcond=1e-9)[0]
-        moved: Floats = coefficients + step
-        moved[0] -= self.log_gain(moved).mean()
-        return moved
+        coefficients: Floats = np.linalg.lstsq(system[:, :-1], system[:, -1], rcond=1e-9)[0]
+        coefficients[0] -= self.log_gain(coefficients).mean()
+        return coefficients
 
-    def is_real(self, coefficients: Floats, weights: Floats) -> bool:
-        """`weights` are the inverse variances of the errors that the field was fitted to."""
-        by_chance = np.sqrt(len(self.powers) / max(weights.sum(), 1e-12))
+    def is_real(self, coefficients: Floats, gain: float, weights: Floats) -> bool:
+        """`gain` is in nats a voxel, over voxels with these `weights`."""
+        by_chance = len(self.powers) * np.sum(weights**2) / np.sum(weights) ** 2
         strength = self.log_gain(coefficients).std()
-        return bool(strength > max(FAINTEST_FIELD, NOISE_MARGIN * by_chance))
+        return bool(strength > FAINTEST_FIELD and gain > LEAST_GAIN + by_chance)
 
     def field(self, coefficients: Floats) -> Field:
         cube = np.zeros((DEGREE + 1,) * 3)
         cube[tuple(np.transpose(self.powers))] = coefficients
         seen = self.log_gain(coefficients)
         return Field(self.box, cube, seen.min(), seen.max())
-
-
-def is_ct(values: Array) -> bool:
-    """Whether voxels from all over an image look like Hounsfield units, with or without +1024.
-
-    Other signed images count too: their zero is arbitrary, so no gain can be measured.
-    """
-    values = values[np.isfinite(values)].astype(float)
-    if not values.size:
-        return False
-    # Noise or resampling takes a background of 0 below zero too, but leaves its peak at 0.
-    top = np.quantile(values, 0.99)
-    if np.mean(values < -0.2 * max(top, 0)) > 0.005 or np.mean(values < -0.02 * top) > 0.4:
-        return True
-    around_water = np.abs(values - 1024)
-    near = np.count_nonzero(around_water < 524)
-    return near > 0.05 * values.size and np.count_nonzero(around_water < 160) > 0.75 * near
 
 
 def _coordinate(index: Array, length: int) -> Floats:

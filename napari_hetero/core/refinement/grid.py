@@ -72,6 +72,14 @@ class Sample:
             places, values = places[:, ~stray[0]], np.ascontiguousarray(values[..., ~stray[0]])
         return cls(places, values, np.repeat(grid.closeness[axes], 2))
 
+    @cached_property
+    def local_means(self) -> Floats:
+        """(contrast, 1, voxel): each voxel averaged with its neighbours."""
+        weights = np.r_[1, self.closeness][:, None] * np.isfinite(self.values)
+        totals = np.nansum(weights * self.values, axis=1, keepdims=True)
+        with np.errstate(invalid="ignore"):
+            return np.asarray(totals / weights.sum(axis=1, keepdims=True))
+
 
 def _scattered(inside: Array) -> Array:
     """Flat indices of about `SAMPLE_VOXELS` voxels. A regular lattice could beat with the image."""

@@ -16,9 +16,10 @@ from ..masks import Foreground, Mask, as_image, find_foreground, resolve_mask, s
 from ..model import Model
 from ..parameters import BIAS, CLASSES, SMOOTHING
 from ..sampling import Lattice
-from .bias import Basis, Field, is_ct
+from .bias import Basis, Field
 from .evidence import Evidence
 from .grid import Grid, Sample
+from .modality import is_ct
 from .prior import board_for, infer
 from .result import Refinement
 from .tissues import fit_tissues
@@ -77,10 +78,7 @@ def refine(
     basis = Basis(grid, sample.places)
     tissues = fit_tissues(sample, classes, k, noises, basis, biased, must_be_real=bias == "auto")
 
-    evidence = [
-        Evidence.of(means, widths, tissues.shares, noise)
-        for means, widths, noise in zip(tissues.means, tissues.widths, noises, strict=True)
-    ]
+    evidence = [Evidence.of(each, tissues.shares) for each in tissues.contrasts]
     board, within = board_for(grid)
     rows = np.zeros((len(volumes), *board), np.uint16)
     for out, *contrast in zip(rows, volumes, tissues.fields, evidence, strict=True):
@@ -89,7 +87,7 @@ def refine(
     costs = [each.costs for each in evidence]
     labels[grid.box], parts = infer(grid, rows, costs, tissues.shares, smoothing)
     labels.flags.writeable = False
-    means = frozen(tissues.means[0])
+    means = frozen(tissues.contrasts[0].means)
     return Refinement(labels.reshape(shape), means, volumes[0], tissues.fields[0], grid.box, parts)
 
 
@@ -161,12 +159,13 @@ def _without_padding(other: Array) -> Array:
 
 def _padding(volume: Array, inside: Array) -> float:
     """The constant that fills most of the image outside the mask, or NaN."""
-    values, counts = np.unique(_overview(volume)[~_overview(inside).view(bool)], return_counts=True)
+    outside = _overview(volume)[_overview(inside) == 0]
+    values, counts = np.unique(outside[::7], return_counts=True)
     return float(values[counts.argmax()]) if 2 * counts.max(initial=0) > counts.sum() else np.nan
 
 
 def _overview(volume: Array) -> Array:
-    return Lattice.over(volume.shape, (0, 1, 2)).sample(volume).ravel()[::7]
+    return Lattice.over(volume.shape, (0, 1, 2)).sample(volume)
 
 
 def _look_up(out: Array, grid: Grid, volume: Array, field: Field | None, table: Evidence) -> None:

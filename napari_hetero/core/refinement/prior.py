@@ -20,8 +20,8 @@ from .grid import Grid
 CERTAIN = 2**16 - 1
 # What the nearest neighbour's agreement is worth at a smoothing of 1, in nats.
 AGREEMENT = 0.75
-# The neighbours already tell of class sizes, so the shares count at half strength.
-SHARE_WEIGHT = 0.5
+# The neighbours already tell of class sizes, so the shares count for little.
+SHARE_WEIGHT = 0.25
 SWEEPS = 8
 NOTICEABLE = CERTAIN // 50
 TASK_VOXELS = 2**19
@@ -94,20 +94,24 @@ def _update(
             row = rows[contrast, at]
             for c in range(k):
                 scores[c] -= costs[contrast, row, c]
-        top = scores[0]
+        best = 0
         for c in range(1, k):
-            top = max(top, scores[c])
-        total = np.float32(0)
+            best = c if scores[c] > scores[best] else best
+        top, total = scores[best], np.float32(1)
         for c in range(k):
             behind = scores[c] - top
-            scores[c] = 0 if behind < -12 else 1 if behind == 0 else math.exp(behind)
+            scores[c] = 0 if c == best or behind < -12 else math.exp(behind)
             total += scores[c]
-        best, change, scale = 0, 0, CERTAIN / total
+        # The best class takes what rounding leaves, so that the parts add up exactly.
+        rest, change, scale = CERTAIN, 0, CERTAIN / total
         for c in range(k):
-            part = int(scores[c] * scale + 0.5)
-            change = max(change, abs(part - np.int64(parts[at, c])))
-            parts[at, c] = part
-            best = c if part > parts[at, best] else best
+            if c != best:
+                part = int(scores[c] * scale)
+                change += abs(part - np.int64(parts[at, c]))
+                parts[at, c] = part
+                rest -= part
+        change = max(change, abs(rest - np.int64(parts[at, best])))
+        parts[at, best] = rest
         labels[at] = best + 1
         if change > NOTICEABLE:
             for step in (dz, dy, dx):
