@@ -1,11 +1,14 @@
 """Writes that are all or nothing, and that never touch an input."""
 
 import os
+import secrets
 import shutil
-import tempfile
-from collections.abc import Iterable, Iterator
+import signal
+import threading
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from types import FrameType
 
 from ..core.errors import InputError
 from .formats import PathLike, is_zarr
@@ -42,10 +45,11 @@ def replacing(
     """
     path = Path(path).expanduser()
     check_target(path, overwrite=overwrite, protect=protect)
+    scratch = path.parent / f".saving-{secrets.token_hex(6)}"
+    new, old = scratch / path.name, scratch / f"{path.name[:8]}.old"
     with _saving(path):
-        scratch = Path(tempfile.mkdtemp(prefix=".saving-", dir=path.parent))
-        new, old = scratch / path.name, scratch / f"{path.name[:8]}.old"
         try:
+            scratch.mkdir()
             yield new
             # Another program may have taken the name in the meantime.
             check_target(path, overwrite=overwrite)
@@ -53,9 +57,39 @@ def replacing(
                 path.rename(old)  # A folder cannot be replaced in one step.
             new.replace(path)
         finally:
-            if os.path.lexists(old) and not os.path.lexists(path):
-                old.rename(path)
-            shutil.rmtree(scratch, ignore_errors=True)
+            with held_interrupts():
+                if os.path.lexists(old) and not os.path.lexists(path):
+                    old.rename(path)
+                shutil.rmtree(scratch, ignore_errors=True)
+
+
+@contextmanager
+def held_interrupts() -> Iterator[Callable[[], None]]:
+    """Hold Ctrl-C back until the yielded function is called or the block ends; a second passes.
+
+    Threads that write into a folder must stop before it is cleared away, and an interrupt at an
+    arbitrary moment can leave one of them running.
+    """
+    previous = signal.getsignal(signal.SIGINT)
+    if threading.current_thread() is not threading.main_thread() or not callable(previous):
+        yield lambda: None
+        return
+    held: list[FrameType | None] = []
+
+    def let_through() -> None:
+        if held:
+            previous(signal.SIGINT, held.pop())
+
+    def hold(_: int, frame: FrameType | None) -> None:
+        let_through()
+        held.append(frame)
+
+    signal.signal(signal.SIGINT, hold)
+    try:
+        yield let_through
+    finally:
+        signal.signal(signal.SIGINT, previous)
+        let_through()
 
 
 @contextmanager

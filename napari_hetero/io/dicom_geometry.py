@@ -57,13 +57,15 @@ def by_position(frames: Sequence[Frame]) -> list[list[tuple[Frame, Floats]]]:
 
 
 def _position(frame: Frame, normal: Floats) -> Floats:
-    position = np.array(frame.numbers("ImagePositionPatient"))
+    position: Floats = np.array(frame.numbers("ImagePositionPatient"))
     if frame.index == 0 or len(frame.headers) > 1:
         return position
     # A classic multi-frame file gives the first frame's position only.
-    if offsets := frame.numbers("GridFrameOffsetVector"):
-        return position + normal * (offsets[frame.index] - offsets[0])
-    return position + normal * frame.index * frame.number("SpacingBetweenSlices")
+    offsets = frame.numbers("GridFrameOffsetVector")
+    step = frame.number("SpacingBetweenSlices")
+    return position + normal * (
+        offsets[frame.index] - offsets[0] if offsets else frame.index * step
+    )
 
 
 def place(frames: Sequence[Frame]) -> Placement:
@@ -149,7 +151,9 @@ def _unevenness(positions: Floats, normal: Floats, labels: list[str]) -> tuple[F
     depths = positions @ normal
     gaps = np.diff(depths)
     tolerance = max(min(_ROUNDING_MM, gaps.mean() / 5), gaps.mean() / 100)
-    errors = np.linalg.norm(positions - np.linspace(*positions[[0, -1]], len(positions)), axis=1)
+    errors = np.linalg.norm(
+        positions - np.linspace(positions[0], positions[-1], len(positions)), axis=1
+    )
     if errors.max() <= tolerance:
         return None
     widths = np.gradient(depths)

@@ -81,7 +81,7 @@ def _fetch_planes(
     indices = wanted if isinstance(wanted, range) else [wanted]
     out = np.zeros((len(indices), *shape[1:]), dtype)
     fill(indices, out)
-    return out[(slice(None) if isinstance(wanted, range) else 0, *rest)]
+    return np.asarray(out[(slice(None) if isinstance(wanted, range) else 0, *rest)])
 
 
 def raw_block(
@@ -147,7 +147,7 @@ def _inflated(stream: bytes, shape: tuple[int, ...], dtype: Any) -> Array:
 def gunzipping(source: Path | IO[bytes]) -> gzip.GzipFile:
     from isal import igzip
 
-    file: gzip.GzipFile = igzip.open(source, "rb")
+    file: gzip.GzipFile = igzip.open(source, "rb")  # type: ignore[no-untyped-call]
     return file
 
 

@@ -32,6 +32,8 @@ def read(path: Path, lazy: bool | None) -> Volume:
         return fields.get(name, default)[:1] in "Tt1"
 
     name = fields["ElementDataFile"]
+    if not name:
+        raise damaged(path)
     if name.startswith("LIST") or "%" in name or not flag("BinaryData", "True"):
         raise InputError(f"{path.name} keeps its voxels as text or in many files: save it as .mha.")
     file = path if name.upper() == "LOCAL" else path.parent / name

@@ -69,7 +69,7 @@ def _describe(path: Path) -> tuple[Any, tuple[int, ...], int, tuple[float, ...],
         return header, header.get_data_shape(), offset, scaling, (path,)
     if suffix(path) in (".mgz", ".mgh"):
         with _opened(path) as file:
-            header = nib.MGHImage.header_class(file.read(90))  # type: ignore[call-arg,arg-type]
+            header = nib.MGHImage.header_class(file.read(90))
         shape = tuple(map(int, header.get_data_shape()))
         return header, shape, header.get_data_offset(), (1, 0), (path,)
     image: Any = nib.load(path)
@@ -133,7 +133,7 @@ def _header(stored: Volume, dtype: np.dtype[Any]) -> Any:
         shape = shape[:2] if layout.ndim == 2 and shape[2] == 1 else shape
         shape += (1,) * (layout.ndim - 3)
     was_second = bool(layout.nifti) and layout.nifti["pixdim"].itemsize == 8
-    kind = nib.Nifti2Header if was_second or max(shape) >= 2**15 else nib.Nifti1Header
+    kind: Any = nib.Nifti2Header if was_second or max(shape) >= 2**15 else nib.Nifti1Header
     header: Any = kind(endianness="<")
     if stored.rgb and dtype != np.uint8:
         raise InputError(f"NIfTI holds colour only as uint8, not {dtype}: save as TIFF instead.")

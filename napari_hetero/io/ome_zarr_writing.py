@@ -1,19 +1,20 @@
 """Saving multiscale OME-Zarr block by block, on threads or on the cluster in use."""
 
 import itertools
-from collections import deque
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import zarr
+from zarr.codecs import BloscCodec
 
 from ..core.arrays import AnyArray, Array, Region, as_dask, is_lazy
 from ..core.blocks import Block, scan
 from ..core.errors import InputError
+from .atomic import held_interrupts
 from .axes import MM_PER_UNIT, is_flat, letters
 from .guards import byte_count
 from .loading import OnDemand
@@ -39,7 +40,8 @@ def write(path: Path, stored: Volume, dtype: np.dtype[Any]) -> None:
         shapes.append((*shapes[-1][:-2], shapes[-1][-2] // 2, shapes[-1][-1] // 2))
     start = data.chunksize if is_lazy(stored.data) else (*(1,) * (data.ndim - 2), *data.shape[-2:])
     chunk = _chunk(data.shape, start, axes, dtype)
-    levels = _to_the_end(_create, path, stored, axes, shapes, chunk, dtype)
+    with held_interrupts():
+        levels = _create(path, stored, axes, shapes, chunk, dtype)
 
     # A block holds whole chunks of the output, so that no two tasks write the same file.
     blocks = [-(-own // size) * size for own, size in zip(data.chunksize, chunk, strict=True)]
@@ -51,13 +53,10 @@ def write(path: Path, stored: Volume, dtype: np.dtype[Any]) -> None:
 
 
 def _run(store: Callable[[Block, Array], None], data: AnyArray, stage: str) -> None:
-    deque(scan(partial(_to_the_end, store), data, stage=stage), maxlen=0)
-
-
-def _to_the_end(function: Callable[..., Any], *arguments: Any) -> Any:
-    """zarr writes from a thread of its own, which must not outlive Ctrl-C and the clearing up."""
-    with ThreadPoolExecutor(1) as pool:
-        return pool.submit(function, *arguments).result()
+    blocks: Any = scan(store, data, stage=stage)
+    with held_interrupts() as let_through, closing(blocks):
+        for _ in blocks:
+            let_through()
 
 
 def _chunk(shape: tuple[int, ...], start: Any, axes: str, dtype: Any) -> tuple[int, ...]:
@@ -77,13 +76,13 @@ def _create(
 ) -> list[Any]:
     old = stored.layout.zarr_version == "0.4"
     metadata = _metadata(stored, axes, len(shapes), dtype)
-    attributes = metadata if old else {"ome": metadata}
+    attributes: dict[str, Any] = metadata if old else {"ome": metadata}
     if line := stamp_of(stored, holds_affine=False):
         attributes[KEY] = line
     store = zarr.storage.LocalStore(path)
     group = zarr.create_group(store, zarr_format=2 if old else 3, attributes=attributes)
     options: dict[str, Any] = {
-        "compressors": zarr.codecs.BloscCodec(cname="zstd", clevel=1, shuffle="shuffle"),
+        "compressors": BloscCodec(cname="zstd", clevel=1, shuffle="shuffle"),
         "dimension_names": list(axes.lower()),
     }
     if old:
@@ -91,6 +90,8 @@ def _create(
             "compressors": {"id": "blosc", "cname": "zstd", "clevel": 1, "shuffle": 1},
             "chunk_key_encoding": {"name": "v2", "separator": "/"},
         }
+    # Looking for empty chunks would be done on one thread, and costs more than writing them.
+    options["config"] = {"write_empty_chunks": True}
     return [
         group.create_array(
             str(level), shape=shape, dtype=dtype, chunks=tuple(map(min, chunk, shape)), **options
@@ -105,7 +106,7 @@ def _metadata(stored: Volume, axes: str, levels: int, dtype: Any) -> dict[str, A
     layout = stored.layout
     unit = layout.unit if stored.spacing_known else None
     mm = MM_PER_UNIT[unit] if unit else 1
-    described = {
+    described: dict[str, Any] = {
         "T": {"type": "time", "unit": "second" if layout.seconds else None},
         "C": {"type": "channel"},
         **{axis: {"type": "space", "unit": unit} for axis in "ZYX"},

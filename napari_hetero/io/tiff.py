@@ -15,7 +15,7 @@ import tifffile
 from ..core.arrays import AnyArray, Array
 from ..core.errors import InputError
 from .axes import Scale, Stack, arranged, millimetres, named, offered, picked, picture_volume
-from .guards import check_claim, damaged, quiet
+from .guards import byte_count, check_claim, damaged, dimensions, quiet
 from .loading import planes, raw_block, wants_lazy
 from .series import Series
 from .stamp import KEY, with_stamp
@@ -24,6 +24,8 @@ from .volume import Volume
 
 # Programs write these for screens and printers, whatever the specimen's size.
 _NOMINAL_DPI = (1, 72, 96, 100, 120, 144, 150, 200, 300)
+# Planes are decoded whole.
+_MOST_PLANE_BYTES = 2**32
 _SECONDS = {"s": 1.0, "sec": 1.0, "ms": 1e-3, "min": 60.0}
 _COLOUR = (tifffile.PHOTOMETRIC.RGB, tifffile.PHOTOMETRIC.YCBCR)
 
@@ -124,6 +126,11 @@ def _voxels(path: Path, parts: list[Any], shape: tuple[int, ...], lazy: bool | N
         raise damaged(path)
     if page.compression == tifffile.COMPRESSION.NONE and not series.is_multifile:
         check_claim(path, shape, "u1", path.stat().st_size * 8 / page.bitspersample)
+    if byte_count(page.shape, page.dtype) > _MOST_PLANE_BYTES:
+        raise InputError(
+            f"{path.name} claims planes of {dimensions(page.shape)}, and a compressed TIFF plane "
+            f"may be {_MOST_PLANE_BYTES // 2**30} GiB at most: convert it to OME-Zarr."
+        )
     ends = map(sum, zip(pages[-1].dataoffsets, pages[-1].databytecounts, strict=True))
     if max(ends) > pages[-1].parent.filehandle.size or len(page.dataoffsets) < np.prod(
         page.chunked

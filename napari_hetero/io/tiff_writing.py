@@ -38,6 +38,8 @@ def write(path: Path, stored: Volume, dtype: np.dtype[Any]) -> None:
         axes, shape = "ZC" + axes[2:], data.shape
     else:
         data = stored.data
+    if imagej and shape[-1] == 1:
+        axes, shape = axes + "S", (*shape, 1)  # Or tifffile takes x for the samples.
     known = stored.spacing_known
     unit = stored.layout.unit if known else "millimeter"
     dz, dy, dx = (step / MM_PER_UNIT[unit] for step in stored.spacing)
@@ -56,9 +58,12 @@ def write(path: Path, stored: Volume, dtype: np.dtype[Any]) -> None:
         for axis, step in zip("ZYX", (dz, dy, dx), strict=True):
             fields[f"PhysicalSize{axis}"] = step
             fields[f"PhysicalSize{axis}Unit"] = _SYMBOLS[unit] if known else "pixel"
+    # As bytes, because NumPy's own writing does not say when the disk is full.
+    runs = slabs(data, dtype, has_time=stored.has_time)
+    planes = (plane.tobytes() for run in runs for plane in run)
     with tifffile.TiffWriter(path, bigtiff=big, byteorder="<", imagej=imagej, ome=ome) as file:
         file.write(
-            (plane for slab in slabs(data, dtype, has_time=stored.has_time) for plane in slab),
+            planes,
             shape=shape,
             dtype=dtype,
             photometric="rgb" if stored.rgb else "minisblack",

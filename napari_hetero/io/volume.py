@@ -150,10 +150,10 @@ class Volume:
 
 def checked_affine(affine: Any) -> Floats:
     """A read-only copy of `affine`, which must give voxels a volume."""
-    affine = frozen(affine, np.float64)
-    if affine.shape != (4, 4) or not np.isfinite(affine).all() or not np.linalg.det(affine):
+    matrix = frozen(affine, np.float64)
+    if matrix.shape != (4, 4) or not np.isfinite(matrix).all() or not np.linalg.det(matrix):
         raise InputError("The image's geometry is unusable: its voxels have no size or position.")
-    return affine
+    return matrix
 
 
 def _to_ras(anatomical: bool) -> Floats:

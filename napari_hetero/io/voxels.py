@@ -72,7 +72,7 @@ def packed(array: Array, dtype: Any = None) -> Array:
 
 def portable_dtype(data: AnyArray) -> np.dtype[Any]:
     """A little-endian type for `data` that other programs read: no bool, half or needless int64."""
-    dtype = np.dtype(data.dtype)
+    dtype: np.dtype[Any] = np.dtype(data.dtype)
     if dtype.kind not in "biuf":
         raise InputError(f"Only real numbers can be saved, not {dtype}.")
     if dtype.kind == "b":
