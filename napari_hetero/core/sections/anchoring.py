@@ -47,11 +47,16 @@ def anchor(curves: Curves, tissue: Tissue, reference: int | None, keep_slow: boo
     level = tissue.background[..., None]
     if np.isfinite(level).all(1).sum() < 2:
         return curves
-    on_tissue = Curves(curves.knots, curves.values, np.full_like(curves.padding, np.nan))
+    goal, shares_change = _background_goal(level, curves.unpadded(level), reference, keep_slow)
+    return bend(curves, tissue, goal, scale_noise=shares_change)
+
+
+def bend(curves: Curves, tissue: Tissue, goal: Floats, *, scale_noise: bool) -> Curves:
+    """Take each background to its `goal` (sections, channels, 1), with a ramp to the tissue."""
+    level, on_tissue = tissue.background[..., None], curves.unpadded
     centre, spread = tissue.centre[..., None], tissue.spread[..., None]
     gain = (on_tissue(centre + spread) - on_tissue(centre - spread)) / (2 * spread)
-    goal, shares_change = _background_goal(level, on_tissue(level), reference, keep_slow)
-    slope = gain if shares_change else np.ones_like(gain)
+    slope = gain if scale_noise else np.ones_like(gain)
     side = np.where(level > centre, -1, 1)
     plateau = level + PLATEAU * (centre - level)
     plateau_goal = goal + slope * (plateau - level)

@@ -80,7 +80,8 @@ def find_background(
     possible = one_sided & (peak.sum(1) > LEAST_SHARE * histograms.total)
     certain = possible & lines_outline & narrow
     fill_cut, fill_side, fill_one_sided = _cut(histograms, fill, 0 * noise)
-    by_fill = ~certain & piled & fill_one_sided
+    distinct = certain & (abs(level - fill) > 5 * noise)
+    by_fill = ~distinct & piled & fill_one_sided
     cut = np.where(by_fill, fill_cut, np.where(possible, cut, np.nan))
     side = np.where(by_fill, fill_side, side)
     level = np.where(by_fill, fill, np.where(certain, level, np.nan))

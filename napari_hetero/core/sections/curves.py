@@ -30,6 +30,11 @@ class Curves:
         slopes = np.diff(self.values) / np.diff(self.knots)
         return slopes, self.values[..., :-1] - slopes * self.knots[..., :-1]
 
+    @property
+    def unpadded(self) -> "Curves":
+        """The same lines, with no exception for padding."""
+        return Curves(self.knots, self.values, np.full_like(self.padding, np.nan))
+
     @cached_property
     def of_bytes(self) -> Floats:
         """(sections, channels, 256): what each uint8 value becomes."""
@@ -71,12 +76,3 @@ def clips(values: Floats, dtype: np.dtype[Any]) -> Array:
     """Where `values`, once rounded, do not fit in `dtype`."""
     low, high = limits_of(dtype)
     return np.asarray((np.rint(values) < low) | (np.rint(values) > high))
-
-
-def nearest_line(points: Floats, mapped: Floats) -> tuple[Floats, Floats]:
-    """The least-squares gain and offset along the last axis; 1 and 0 where nothing changes."""
-    change = np.nan_to_num(mapped - points)
-    points = np.nan_to_num(points)
-    centred = points - points.mean(-1, keepdims=True)
-    extra = (centred * change).sum(-1) / np.maximum((centred**2).sum(-1), 1e-300)
-    return 1 + extra, change.mean(-1) - extra * points.mean(-1)

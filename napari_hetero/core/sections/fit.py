@@ -12,12 +12,12 @@ from ..parameters import ALIGN_METHOD, MAP_DEGREE, MATCH_MEASURE, SLOW_CHANGE
 from . import flags
 from .anchoring import anchor, padding_of
 from .chain import chain, knots_of
-from .curves import Curves, clips, nearest_line, unchanged
+from .curves import Curves, clips, unchanged
 from .joint import joint
 from .maps import SectionMaps
 from .neighbours import neighbourhood_median
 from .summary import SectionSummary, summarise_sections
-from .tissue import POINTS, Tissue
+from .tissue import Tissue
 
 
 def align_sections(
@@ -79,7 +79,7 @@ def fit_sections(
     curves, reasons = _fit_and_check(summary, used, reference, options)
     reasons |= dict.fromkeys(np.flatnonzero(blank & included).tolist(), flags.BLANK)
     corrected = curves(summary.tissue.quantiles)
-    gain, offset = _tissue_line(summary.tissue, corrected)
+    gain, offset = summary.tissue.line_to(corrected)
     trend = _slow_trend(summary.tissue[used], corrected[used]) if options.keep_slow else 0.0
     clipped, exact = _clipped(summary, curves)
     return SectionMaps(summary.layout.axis, curves, gain, offset, reasons, trend, clipped, exact)
@@ -141,11 +141,6 @@ def _section(index: int, count: int, role: str) -> int:
     if index not in range(count):
         raise InputError(f"The {role} section must be from 0 to {count - 1}, not {index}.")
     return int(index)
-
-
-def _tissue_line(tissue: Tissue, corrected: Floats) -> tuple[Floats, Floats]:
-    inner = np.s_[..., POINTS // 8 : -POINTS // 8]  # clear of the ramp to the background
-    return nearest_line(tissue.quantiles[inner], corrected[inner])
 
 
 def _slow_trend(tissue: Tissue, corrected: Floats) -> float:

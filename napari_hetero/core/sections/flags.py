@@ -3,7 +3,6 @@
 import numpy as np
 
 from ..arrays import Array, Floats
-from .curves import nearest_line
 from .frames import smooth_density
 from .neighbours import neighbourhood_median
 from .tissue import Tissue
@@ -43,10 +42,10 @@ def find_torn(area: Floats) -> Array:
 
 def judge(tissue: Tissue, corrected: Floats) -> tuple[Array, Array]:
     """Which sections fit badly with their quantiles `corrected`, and which change wildly."""
-    given, seen = tissue.quantiles, tissue.unsaturated
+    seen = tissue.unsaturated
     mismatch = np.mean([_mismatch(corrected[:, c], seen[:, c]) for c in range(seen.shape[1])], 0)
     poor = mismatch > np.maximum(POOR_MISMATCH, 3 * neighbourhood_median(mismatch, 5))
-    gain = np.log(nearest_line(given, corrected)[0].clip(1e-6))
+    gain = np.log(tissue.line_to(corrected)[0].clip(1e-6))
     boldness = abs(gain - neighbourhood_median(gain, 5)).max(1)
     allowed = np.log(np.where(poor, WILD_GAIN_IF_POOR, WILD_GAIN))
     wild = boldness > np.maximum(allowed, 6 * np.median(boldness))

@@ -9,9 +9,9 @@ import numpy as np
 from ..arrays import AnyArray, Floats, as_array, frozen
 from ..errors import InputError
 from ..parameters import MAP_DEGREE, MATCH_MEASURE
-from .anchoring import padding_of
+from .anchoring import bend, padding_of
 from .chain import knots_of, match_pair
-from .curves import Curves, nearest_line
+from .curves import Curves
 from .flags import find_blank
 from .layout import Layout, as_mask
 from .mapping import Mapper
@@ -88,9 +88,10 @@ def match_histogram(
     target = _describe(reference, reference_mask, layout, "reference")
     knots = knots_of(source, degree)
     values = match_pair(source[0], target[0], knots[0], degree, measure)[None]
-    curves = _with_padding(knots, values, source, image.dtype)
+    curves = _on_own_side(Curves(knots, values, padding_of(source, image.dtype)), source)
+    curves = bend(curves, source, target.background[..., None], scale_noise=True)
     mapped = curves(source.quantiles)
-    gain, offset = (frozen(line[0]) for line in nearest_line(source.quantiles, mapped))
+    gain, offset = (frozen(line[0]) for line in source.line_to(mapped))
     dtype = _result_dtype(image.dtype, reference.dtype)
     clipped = int(Mapper(curves, dtype, None).count_clipped(image, None)[0])
     shown = np.concatenate([source.quantiles, mapped, target.quantiles])
@@ -118,14 +119,13 @@ def _describe(image: AnyArray, mask: Any, layout: Layout, name: str) -> Tissue:
     return tissue
 
 
-def _with_padding(knots: Floats, values: Floats, source: Tissue, dtype: np.dtype[Any]) -> Curves:
-    """Padding stays as it is, unless a change of scale would put it on the tissue's other side."""
-    padding = padding_of(source, dtype)
-    after = Curves(knots, values, np.full_like(padding, np.nan))(source.quantiles[..., [0, -1]])
-    below = padding < source.centre
+def _on_own_side(curves: Curves, source: Tissue) -> Curves:
+    """Padding stays as it is, unless a change of scale would put it among or past the tissue."""
+    after, padding = curves.unpadded(source.quantiles[..., [0, -1]]), curves.padding
     reach = 0.1 * np.ptp(after, axis=-1)
+    below = padding < source.centre
     stays = np.where(below, padding < after[..., 0] + reach, padding > after[..., 1] - reach)
-    return Curves(knots, values, np.where(stays, padding, np.nan))
+    return Curves(curves.knots, curves.values, np.where(stays, padding, np.nan))
 
 
 def _result_dtype(image: np.dtype[Any], reference: np.dtype[Any]) -> np.dtype[Any]:

@@ -17,6 +17,7 @@ POINTS = 256
 COMMON_BACKGROUND = 0.4  # of the sections
 ODD_SPREAD = 0.25  # as a logarithm
 SHARES = (np.arange(POINTS) + 0.5) / POINTS
+_INNER = np.s_[..., POINTS // 8 : -POINTS // 8]
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,7 +56,14 @@ class Tissue:
 
     @property
     def centre(self) -> Floats:
-        return np.asarray(self.quantiles[..., POINTS // 8 : -POINTS // 8].mean(-1))
+        return np.asarray(self.quantiles[_INNER].mean(-1))
+
+    def line_to(self, mapped: Floats) -> tuple[Floats, Floats]:
+        """The gain and offset that best take the inner quantiles to those of `mapped`."""
+        points, change = np.nan_to_num([self.quantiles, mapped - self.quantiles])[_INNER]
+        centred = points - points.mean(-1, keepdims=True)
+        extra = (centred * change).sum(-1) / np.maximum((centred**2).sum(-1), 1e-300)
+        return 1 + extra, change.mean(-1) - extra * points.mean(-1)
 
 
 def describe(sample: Sample, pixels_each: float, *, auto: bool) -> tuple[Tissue, Tissue]:
