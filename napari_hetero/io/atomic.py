@@ -45,7 +45,8 @@ def replacing(
     """
     path = Path(path).expanduser()
     check_target(path, overwrite=overwrite, protect=protect)
-    scratch = path.parent / f".saving-{secrets.token_hex(6)}"
+    # Absolute, for the workers of a cluster, which have working folders of their own.
+    scratch = path.absolute().parent / f".saving-{secrets.token_hex(6)}"
     new, old = scratch / path.name, scratch / f"{path.name[:8]}.old"
     with _saving(path):
         try:

@@ -70,10 +70,11 @@ def _frames(path: Path) -> tuple[list[Frame], list[str]]:
     """Every frame in a file or below a folder, and the names of the files without any."""
     files = sorted(files_in(path)) if path.is_dir() else [path]
     frames, skipped = [], []
+    encodings: dict[Any, Any] = {}
     for done, file in enumerate(files, 1):
         try:
             with explained(file):
-                found = frames_in(file) if is_dicom(file) else []
+                found = frames_in(file, encodings) if is_dicom(file) else []
         except InputError:
             if file == path or is_marked_dicom(file):
                 raise

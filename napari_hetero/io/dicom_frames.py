@@ -9,6 +9,7 @@ import pydicom
 from pydicom import pixels, uid
 from pydicom.dataset import Dataset
 from pydicom.encaps import get_frame
+from pydicom.tag import Tag
 
 from ..core.arrays import Array
 from ..core.errors import InputError
@@ -21,6 +22,30 @@ _GROUPS = (
     "MRImageFrameTypeSequence",
 )
 _PIXEL_TAGS = {0x7FE00010: "PixelData", 0x7FE00008: "FloatPixelData"}
+_ENCODING_TAGS = [
+    Tag(keyword)
+    for keyword in (
+        *("SamplesPerPixel", "PhotometricInterpretation", "PlanarConfiguration", "NumberOfFrames"),
+        *("Rows", "Columns", "BitsAllocated", "BitsStored", "PixelRepresentation"),
+    )
+]
+# All that is read of a file: nothing about the patient, and no time is spent on the rest.
+_TAGS = {
+    keyword: Tag(keyword)
+    for keyword in (
+        *("SOPClassUID", "SOPInstanceUID", "SeriesInstanceUID", "SeriesNumber", "InstanceNumber"),
+        *("Modality", "SeriesDescription", "ImageType", "FrameType"),
+        *("ImagePositionPatient", "ImageOrientationPatient", "PixelSpacing", "ImagerPixelSpacing"),
+        *("SliceThickness", "SpacingBetweenSlices", "GridFrameOffsetVector"),
+        *("RescaleSlope", "RescaleIntercept", "DoseGridScaling", "ModalityLUTSequence"),
+        *("TemporalPositionIndex", "TemporalPositionIdentifier", "TriggerTime"),
+        *("AcquisitionNumber", "AcquisitionDate", "AcquisitionTime"),
+        *("EchoNumbers", "EffectiveEchoTime"),
+        *("SharedFunctionalGroupsSequence", "PerFrameFunctionalGroupsSequence"),
+    )
+}
+_PALETTE_TAGS = [0x00280000 + start + n for start in (0x1101, 0x1201, 0x1221) for n in range(3)]
+_WANTED: list[Any] = [*_TAGS.values(), *_ENCODING_TAGS, *map(Tag, (*_PALETTE_TAGS, *_PIXEL_TAGS))]
 _CODECS = {
     **dict.fromkeys(uid.JPEGTransferSyntaxes, "jpeg_decode"),
     **dict.fromkeys(uid.JPEGLSTransferSyntaxes, "jpegls_decode"),
@@ -39,7 +64,7 @@ class Frame:
     offset: int  # of the pixel data in the file
 
     def header(self, keyword: str, default: Any = None) -> Any:
-        tag = pydicom.datadict.keyword_dict[keyword]
+        tag = _TAGS[keyword]
         for header in self.headers:
             if tag in header.keys() and (value := header[tag].value) not in (None, ""):  # noqa: SIM118
                 return value
@@ -47,13 +72,15 @@ class Frame:
 
     def numbers(self, keyword: str) -> tuple[float, ...]:
         """A field of decimal numbers. pydicom's own conversion would take most of the time."""
-        tag = pydicom.datadict.keyword_dict[keyword]
+        tag = _TAGS[keyword]
         for header in self.headers:
             element = header.get_item(tag)
             value = None if element is None else element.value
             if isinstance(value, bytes):
-                value = value.rstrip(b"\0").replace(b",", b".").replace(b"\\", b" ").split()
-            if value is not None and (values := np.ravel(value).tolist()):
+                values = value.rstrip(b"\0").replace(b",", b".").replace(b"\\", b" ").split()
+            else:
+                values = [] if value is None else np.ravel(value).tolist()
+            if values:
                 return tuple(map(float, values))
         return ()
 
@@ -88,9 +115,12 @@ class Frame:
         return np.dtype(f"{kind}{max(self.options['bits_allocated'] // 8, 1)}")
 
 
-def frames_in(path: Path) -> list[Frame]:
-    """The frames of a file; none for a report, a directory or another object without pixels."""
-    dataset = pydicom.dcmread(path, defer_size=2048, force=True)
+def frames_in(path: Path, known: dict[Any, Any]) -> list[Frame]:
+    """The frames of a file; none for a report, a directory or another object without pixels.
+
+    `known` remembers the encodings met so far, since the files of a series share one.
+    """
+    dataset = pydicom.dcmread(path, defer_size=2048, force=True, specific_tags=_WANTED)
     tag = next((tag for tag in _PIXEL_TAGS if tag in dataset), None)
     if tag is None:
         kind = dataset.file_meta.get("MediaStorageSOPClassUID") or dataset.get("SOPClassUID")
@@ -102,7 +132,7 @@ def frames_in(path: Path) -> list[Frame]:
         syntax = uid.ImplicitVRLittleEndian if implicit else uid.ExplicitVRLittleEndian
         dataset.file_meta.TransferSyntaxUID = syntax
     element: Any = dataset.get_item(tag, keep_deferred=True)
-    options = pixels.as_pixel_options(dataset, pixel_keyword=_PIXEL_TAGS[tag], pixel_vr=element.VR)
+    options = _options(dataset, _PIXEL_TAGS[tag], element.VR, known)
     count, size = options["number_of_frames"], path.stat().st_size
     syntax = dataset.file_meta.TransferSyntaxUID
     if not syntax.is_transfer_syntax or syntax in uid.MPEGTransferSyntaxes:
@@ -124,9 +154,19 @@ def frames_in(path: Path) -> list[Frame]:
     ]
 
 
+def _options(dataset: Dataset, keyword: str, vr: str, known: dict[Any, Any]) -> dict[str, Any]:
+    raw = (dataset.get_item(tag) for tag in _ENCODING_TAGS)
+    key = (keyword, vr, dataset.original_encoding, *(element and element.value for element in raw))
+    if key not in known:
+        known[key] = pixels.as_pixel_options(dataset, pixel_keyword=keyword, pixel_vr=vr)
+        known[key].pop("extended_offsets", None)  # They are this file's own, and only a short cut.
+    return dict(known[key])
+
+
 def _groups(sequence: Any, index: int) -> list[Dataset]:
-    item = sequence[index] if sequence else {}
-    return [group[0] for name in _GROUPS if (group := item.get(name))]
+    if not sequence:
+        return []
+    return [group[0] for name in _GROUPS if (group := sequence[index].get(name))]
 
 
 def decoded(frame: Frame) -> Array:

@@ -36,7 +36,7 @@ _FIRST_TAGS = (b"\x08\0\0\0", b"\x08\0\x05\0", b"\x08\0\x08\0", b"\x02\0\0\0")
 
 def suffix(path: PathLike) -> str:
     """The known suffix of `path` in lower case, such as ".nii.gz", or else ""."""
-    name = Path(path).name.lower()
+    name = os.fspath(path).rstrip("/\\").lower()
     return next((suffix for suffix in READ_SUFFIXES if name.endswith(suffix)), "")
 
 
@@ -47,7 +47,8 @@ def stem(path: PathLike) -> str:
 
 
 def format_by_suffix(path: PathLike) -> str | None:
-    return next((name for name, suffixes in _FORMATS.items() if suffix(path) in suffixes), None)
+    own = suffix(path)
+    return next((name for name, suffixes in _FORMATS.items() if own in suffixes), None)
 
 
 def format_of(path: Path, *, glance: bool = False) -> str | None:
@@ -79,11 +80,12 @@ def is_zarr(path: Path) -> bool:
 
 def is_dicom(path: Path) -> bool:
     """By content, since DICOM files often have no suffix. Old ones lack the preamble too."""
-    if not path.is_file() or format_by_suffix(path) not in (None, "dicom", "nifti"):
-        return False
+    named = format_by_suffix(path)
+    if named not in (None, "nifti") or not path.is_file():
+        return named == "dicom"
     with path.open("rb") as file:
         bare = file.read(4) in _FIRST_TAGS and path.suffix.lower() not in (".img", ".raw")
-    return bare or format_by_suffix(path) == "dicom" or is_marked_dicom(path)
+    return bare or is_marked_dicom(path)
 
 
 def is_marked_dicom(path: Path) -> bool:

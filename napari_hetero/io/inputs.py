@@ -1,13 +1,17 @@
 """From a volume to what the core works on. Docks, commands and scripts all go this way."""
 
+from pathlib import Path
+
 import numpy as np
 
 from .. import core
 from ..core.arrays import AnyArray
+from ..core.errors import InputError
 from ..core.masks import Mask, resolve_mask
 from .formats import PathLike
 from .lining_up import line_up
 from .reading import read
+from .series import SeveralSeries
 from .volume import Volume
 
 
@@ -18,8 +22,22 @@ def intensities(volume: Volume) -> AnyArray:
 
 def read_on_grid(path: PathLike, volume: Volume) -> AnyArray:
     """The intensities of another file, such as a mask, lined up with `volume`."""
-    other = read(path)
+    try:
+        other = read(path)
+    except SeveralSeries:
+        raise InputError(
+            f"{Path(path).name} holds several images, so save the one to use as a file of its own."
+        ) from None
     return line_up(other.with_data(intensities(other), rgb=False), volume)
+
+
+def read_reference(path: PathLike, series: str | None = None) -> Volume:
+    """The image to match to. Where there is a choice, the message names the option for it."""
+    try:
+        return read(path, series=series)
+    except SeveralSeries as error:
+        message = str(error).replace("with --series", "with --reference-series")
+        raise SeveralSeries(message, error.series) from None
 
 
 def mask_choice(volume: Volume, choice: PathLike = "auto") -> Mask:
@@ -41,7 +59,9 @@ def settle_mask(image: AnyArray, mask: Mask, valid: AnyArray | None) -> Mask:
         return rule or array
     if rule is not None:
         array = rule.apply(image)
-    return np.broadcast_to(valid, image.shape) if array is None else (array != 0) & valid
+    if array is None:
+        return np.broadcast_to(valid, image.shape)
+    return ((array > 0) | (array < 0)) & valid  # NaN is outside
 
 
 def time_axis(image: AnyArray) -> int | None:

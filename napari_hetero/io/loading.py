@@ -84,6 +84,16 @@ def _fetch_planes(
     return np.asarray(out[(slice(None) if isinstance(wanted, range) else 0, *rest)])
 
 
+def unpadded(sizes: Sequence[tuple[int, int]], grid: Sequence[int], *, lazy: bool) -> AnyArray:
+    """True in the top left (height, width) of each section."""
+    return planes(Path("The stack"), partial(_fill_unpadded, sizes), grid, bool, lazy=lazy)
+
+
+def _fill_unpadded(sizes: Sequence[tuple[int, int]], indices: Sequence[int], out: Array) -> None:
+    for plane, index in zip(out, indices, strict=True):
+        plane[: sizes[index][0], : sizes[index][1]] = True
+
+
 def raw_block(
     path: Path,
     offset: int,

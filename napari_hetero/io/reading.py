@@ -12,6 +12,7 @@ from types import ModuleType
 import numpy as np
 
 from ..core.arrays import as_dask, is_lazy
+from ..core.blocks import thread_count
 from ..core.errors import InputError
 from .formats import PathLike, files_in, format_by_suffix, format_of, stem
 from .guards import check_memory, explained, listed, quiet
@@ -49,7 +50,8 @@ def read(path: PathLike, *, series: str | int | None = None, lazy: bool | None =
             check_memory(path, data.shape, data.dtype)
             data, valid = np.asarray(data), valid if valid is None else np.asarray(valid)
         if isinstance(data, np.ndarray):
-            data = as_dask(packed(data)) if lazy else packed(data)
+            data = packed(data, threads=thread_count())
+            data = as_dask(data) if lazy else data
     sources = tuple(dict.fromkeys((path, *volume.sources)))
     return replace(
         volume, data=data, valid=valid, pyramid=pyramid, name=stem(path), sources=sources

@@ -17,7 +17,7 @@ from ..core.progress import report
 from .axes import Scale, picture_volume
 from .formats import SECTION_SUFFIXES, files_in, format_by_suffix, stem, suffix
 from .guards import dimensions, explained, listed
-from .loading import planes, wants_lazy
+from .loading import planes, unpadded, wants_lazy
 from .series import Series, choose
 from .volume import Volume
 
@@ -47,7 +47,7 @@ def read(path: Path, lazy: bool | None, selector: str | None) -> Volume:
     data = planes(path, partial(_fill, files), shape, dtype, lazy=lazy)
     valid = None
     if len(set(sizes)) > 1:
-        valid = planes(path, partial(_fill_valid, sizes), shape[:3], bool, lazy=lazy)
+        valid = unpadded(sizes, shape[:3], lazy=lazy)
         notices.append(
             f"The sections differ in size, so they are padded to {dimensions(shape[1:3])}; the "
             "padding is ignored."
@@ -62,6 +62,7 @@ def read(path: Path, lazy: bool | None, selector: str | None) -> Volume:
     return replace(
         volume,
         valid=valid,
+        layout=replace(volume.layout, section_sizes=() if valid is None else tuple(sizes)),
         sources=tuple(files),
         section_names=tuple(file.name for file in files),
         notices=(*notices, *volume.notices),
@@ -78,11 +79,6 @@ def _fill(files: Sequence[Path], indices: Sequence[int], out: Array) -> None:
             picture = _format(files[index]).read_section(files[index])
             height, width = picture.shape[:2]
             plane[:height, :width] = picture[..., None] if picture.ndim < plane.ndim else picture
-
-
-def _fill_valid(sizes: Sequence[tuple[int, int]], indices: Sequence[int], out: Array) -> None:
-    for plane, index in zip(out, indices, strict=True):
-        plane[: sizes[index][0], : sizes[index][1]] = True
 
 
 def _numbers(file: Path) -> tuple[int, ...]:

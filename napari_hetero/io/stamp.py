@@ -6,6 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from ..core.arrays import is_lazy
+from .loading import unpadded
 from .volume import Volume
 
 KEY = "napari_hetero"
@@ -20,6 +22,8 @@ def stamp_of(stored: Volume, *, holds_affine: bool) -> str:
         facts["spacing_known"] = False
     if stored.slice_widths is not None:
         facts["slice_widths"] = stored.slice_widths.tolist()
+    if stored.layout.section_sizes:
+        facts["section_sizes"] = stored.layout.section_sizes
     return json.dumps({KEY: {"grid": stored.grid, **facts}}, separators=(",", ":")) if facts else ""
 
 
@@ -37,6 +41,7 @@ def with_stamp(stored: Volume, line: str, *, holds_affine: bool) -> Volume:
     if tuple(facts["grid"]) != stored.grid or not unchanged:
         return stored
     widths = np.array(facts["slice_widths"]) if "slice_widths" in facts else None
+    sizes = tuple((height, width) for height, width in facts.get("section_sizes", ()))
     uneven = "The slices are unevenly spaced: positions are approximate, but volumes in mL hold."
     return replace(
         stored,
@@ -44,5 +49,7 @@ def with_stamp(stored: Volume, line: str, *, holds_affine: bool) -> Volume:
         anatomical=facts.get("anatomical", stored.anatomical),
         spacing_known=facts.get("spacing_known", stored.spacing_known),
         slice_widths=widths,
+        valid=unpadded(sizes, stored.grid, lazy=is_lazy(stored.data)) if sizes else None,
+        layout=replace(stored.layout, section_sizes=sizes),
         notices=stored.notices if widths is None else (*stored.notices, uneven),
     )

@@ -20,6 +20,7 @@ class Layout:
     seconds: float | None = None  # between time points
     channels: bool = False  # the leading axis holds channels, not time
     unit: str = "millimeter"  # of length, as OME-Zarr spells it
+    section_sizes: tuple[tuple[int, int], ...] = ()  # before padding, if they differ
     zarr_version: str = "0.5"
     nifti: dict[str, Any] = field(default_factory=dict)  # the header's geometry fields
 

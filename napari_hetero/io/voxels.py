@@ -9,7 +9,13 @@ from typing import IO, Any
 import numpy as np
 
 from ..core.arrays import AnyArray, Array, as_dask, is_lazy
-from ..core.blocks import LAZY_BLOCK_BYTES, Block, in_parallel, scan
+from ..core.blocks import (
+    LAZY_BLOCK_BYTES,
+    MEMORY_BLOCK_VOXELS,
+    Block,
+    in_parallel,
+    scan,
+)
 from ..core.errors import InputError
 
 _TILE_VOXELS = 2**17
@@ -58,15 +64,25 @@ def rescale(raw: AnyArray, slope: Any, intercept: Any) -> AnyArray:
     return out
 
 
-def packed(array: Array, dtype: Any = None) -> Array:
+def packed(array: Array, dtype: Any = None, *, threads: int = 1) -> Array:
     """`array` in C order and native byte order, copied only if it must be."""
     dtype = np.dtype(dtype or array.dtype.newbyteorder("="))
-    if array.flags.c_contiguous or abs(array.strides[-1]) == array.itemsize:
-        return np.ascontiguousarray(array, dtype)
-    # Strips along the last axis keep a transposing copy within the cache.
+    if array.flags.c_contiguous:
+        return array.astype(dtype, copy=False)
     out = np.empty(array.shape, dtype)
-    for start in range(0, array.shape[-1], 32):
-        out[..., start : start + 32] = array[..., start : start + 32]
+    # Strips along the last axis keep a transposing copy within the cache.
+    strip = array.shape[-1] if abs(array.strides[-1]) == array.itemsize else 32
+    parts = min(threads, len(array)) if array.size > MEMORY_BLOCK_VOXELS else 1
+
+    def copy(part: int) -> None:
+        rows = slice(len(array) * part // parts, len(array) * (part + 1) // parts)
+        for start in range(0, array.shape[-1], strip):
+            out[rows, ..., start : start + strip] = array[rows, ..., start : start + strip]
+
+    if parts == 1:
+        copy(0)
+    else:
+        deque(in_parallel(copy, range(parts), "Reordering"), maxlen=0)
     return out
 
 

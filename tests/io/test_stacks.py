@@ -13,8 +13,8 @@ from PIL import Image
 from napari_hetero import io
 from napari_hetero.core import InputError
 from napari_hetero.core.arrays import is_lazy
-from napari_hetero.io import loading
-from tests.io.making import distinct, noise
+from napari_hetero.io import loading, tiff_writing
+from tests.io.making import SAVED, distinct, noise
 
 STACK = distinct(6, 20, 30, dtype=np.uint16)
 MICRONS = {
@@ -83,6 +83,15 @@ def test_spacing_is_read_and_saved_in_the_files_own_unit(tmp_path, options):
     assert (pixels["PhysicalSizeX"], pixels["PhysicalSizeXUnit"]) == (0.5, "µm")
     for name in ("out.tif", "out.ome.tif"):
         assert_array_equal(sitk.GetArrayFromImage(sitk.ReadImage(tmp_path / name)), STACK)
+
+
+def test_a_stack_too_large_for_classic_tiff_is_saved_as_bigtiff(tmp_path, monkeypatch):
+    monkeypatch.setattr(tiff_writing, "_CLASSIC_BYTES", 100)
+    io.write(tmp_path / "a.tif", io.Volume.from_spacing(STACK, (3, 2, 1)))
+    with tifffile.TiffFile(tmp_path / "a.tif") as file:
+        assert file.is_bigtiff
+        assert_array_equal(file.asarray(), STACK)
+    assert io.read(tmp_path / "a.tif").spacing == (3, 2, 1)
 
 
 def test_screen_resolution_is_not_spacing(tmp_path):
@@ -166,7 +175,7 @@ def test_masks_beside_sections_are_another_series(tmp_path):
 
 
 @pytest.mark.parametrize("lazy", [False, True])
-def test_unequal_sections_are_padded_and_the_padding_marked(tmp_path, lazy):
+def test_unequal_sections_are_padded_and_the_padding_marked(tmp_path, tmp_path_factory, lazy):
     colour, grey = noise(6, 9, 3), noise(8, 5)
     Image.fromarray(colour).convert("RGBA").save(tmp_path / "1.png")
     tifffile.imwrite(tmp_path / "2.tif", grey, compression="lzw")
@@ -177,6 +186,9 @@ def test_unequal_sections_are_padded_and_the_padding_marked(tmp_path, lazy):
     assert_array_equal(data[0][valid[0]], colour.reshape(-1, 3))
     assert_array_equal(data[1][valid[1]], np.repeat(grey.reshape(-1, 1), 3, axis=1))
     assert not data[~valid].any()
+    for suffix in SAVED:
+        io.write(saved := tmp_path_factory.mktemp("out") / f"a{suffix}", volume)
+        assert_array_equal(io.read(saved).valid, valid)
 
 
 @pytest.mark.parametrize("shape", [(5, 6), (5, 6, 2), (5, 6, 3), (5, 6, 4)])
