@@ -1,6 +1,6 @@
 """The `napari-hetero` command: its subcommands and their signatures. The work is in `jobs`."""
 
-import signal
+import os
 import sys
 from pathlib import Path
 from types import SimpleNamespace
@@ -22,9 +22,26 @@ app = typer.Typer(
 )
 
 
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print(f"napari-hetero {version('napari-hetero')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _before_any_command(
+    version: Annotated[
+        bool, typer.Option("--version", help="Show the version and exit.", callback=_show_version)
+    ] = False,
+) -> None:
+    pass
+
+
 @app.command()
 def view(
-    files: Annotated[list[Path] | None, typer.Argument(metavar="[FILE]...")] = None,
+    files: Annotated[list[Path] | None, typer.Argument(metavar="FILE")] = None,
     series: o.Series = None,
 ) -> None:
     """Open the viewer with the docks in place."""
@@ -34,14 +51,8 @@ def view(
 
 
 @app.command()
-def demo(
-    output: Annotated[
-        Path | None,
-        typer.Option("-o", "--output", help="Write the results here instead of opening a window."),
-    ] = None,
-    overwrite: o.Overwrite = False,
-) -> None:
-    """Show the samples with results, or save them if there is no display."""
+def demo(output: o.DemoOutput = None, overwrite: o.Overwrite = False) -> None:
+    """Show the samples with results, or save them."""
     from .demo import run_demo
 
     run_demo(output, overwrite)
@@ -61,10 +72,7 @@ def learn(
     threads: o.Threads = None,
 ) -> None:
     """Learn one model of the ISVs from all the inputs."""
-    options = SimpleNamespace(**locals())
-    from .cohort import learn_cohort
-
-    raise typer.Exit(learn_cohort(options))
+    _run("learn", locals())
 
 
 @app.command()
@@ -141,8 +149,6 @@ def cluster(
     threads: o.Threads = None,
 ) -> None:
     """Label tissue classes, from dark to bright."""
-    if also and not refine:
-        raise InputError("--also gives further contrasts to --refine, so add --refine.")
     _run("cluster", locals())
 
 
@@ -177,6 +183,7 @@ def match(
     inputs: o.Inputs,
     output: o.Output,
     reference: o.Reference,
+    reference_series: o.ReferenceSeries = None,
     degree: o.Degree = p.MAP_DEGREE.default,
     measure: o.Measure = p.MATCH_MEASURE.default,
     mask: o.Mask = "auto",
@@ -192,9 +199,9 @@ def match(
 
 
 def _run(command: str, options: dict[str, Any]) -> None:
-    from .batch import run_batch
+    from .dispatch import run
 
-    raise typer.Exit(run_batch(command, SimpleNamespace(**options)))
+    raise typer.Exit(run(command, SimpleNamespace(**options)))
 
 
 def main(arguments: list[str] | None = None) -> None:
@@ -202,11 +209,9 @@ def main(arguments: list[str] | None = None) -> None:
     arguments = sys.argv[1:] if arguments is None else arguments
     commands = {c.callback.__name__ for c in app.registered_commands if c.callback}
     first = arguments[0] if arguments else ""
-    is_typo = first.isalpha() and not Path(first).exists()
-    if first not in {*commands, "-h", "--help"} and not is_typo:
+    is_typo = first.isalpha() and not os.path.exists(first)  # noqa: PTH110 - never raises
+    if first not in {*commands, "-h", "--help", "--version"} and not is_typo:
         arguments = ["view", *arguments]
-    # Unwinding, as after Ctrl-C, removes whatever is half-written.
-    previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         app(arguments, prog_name="napari-hetero")
     except InputError as error:
@@ -214,5 +219,3 @@ def main(arguments: list[str] | None = None) -> None:
 
         say(f"Error: {error}")
         sys.exit(1)
-    finally:
-        signal.signal(signal.SIGTERM, previous)

@@ -1,11 +1,13 @@
 """`demo`: the samples with results, in a window or else in a folder."""
 
 import itertools
+import os
 from pathlib import Path
 
 from .. import core, io
 from ..core.arrays import Array
-from ..core.errors import InputError
+from .outputs import make_folder
+from .running import interruptible
 from .summary_picture import SummaryPicture
 from .terminal import progress_bar, say
 from .viewer import open_viewer, why_no_window
@@ -24,20 +26,23 @@ def run_demo(folder: Path | None, overwrite: bool) -> None:
     if folder is None and reason is None:
         open_viewer([], None, demo=True)
         return
-    if folder is None:
-        numbered = (Path(f"{DEFAULT_FOLDER}-{number}") for number in itertools.count(2))
-        free = (
-            p
-            for p in itertools.chain([Path(DEFAULT_FOLDER)], numbered)
-            if overwrite or not p.exists()
-        )
-        folder = next(free)
+    folder = folder or (Path(DEFAULT_FOLDER) if overwrite else _unused_folder())
     if reason:
-        say(f"No window can open, as {reason}. The results go to {folder} instead.")
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise InputError(f"Cannot make the folder {folder}: {error.strerror}.") from None
+        say(f"No window can open, as {reason}. The results go to {folder}.")
+    with interruptible():
+        _save_all(folder, overwrite)
+    say(f"Saved the results; start with {folder / 'summary.png'}.")
+
+
+def _unused_folder() -> Path:
+    numbered = (f"{DEFAULT_FOLDER}-{number}" for number in itertools.count(2))
+    return Path(
+        next(itertools.filterfalse(os.path.lexists, itertools.chain([DEFAULT_FOLDER], numbered)))
+    )
+
+
+def _save_all(folder: Path, overwrite: bool) -> None:
+    make_folder(folder)
     for name in _FILES:
         io.check_target(folder / name, overwrite=overwrite)
     picture = SummaryPicture(rows=len(_CLASSES) + 1)
@@ -47,7 +52,6 @@ def run_demo(folder: Path | None, overwrite: bool) -> None:
         _save_sections(folder, picture)
     with io.atomic.replacing(folder / "summary.png", overwrite=True) as temporary:
         picture.save(temporary)
-    say(f"Saved the results; start with {folder / 'summary.png'}.")
 
 
 def _save_scan(key: str, classes: int, folder: Path, picture: SummaryPicture) -> None:

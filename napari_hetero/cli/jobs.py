@@ -1,5 +1,6 @@
 """What each command does to one volume."""
 
+import os
 from dataclasses import dataclass, field
 from types import SimpleNamespace
 
@@ -9,8 +10,9 @@ from .. import core, io
 from ..core.arrays import AnyArray
 from ..core.errors import InputError
 from ..core.masks import Mask, mask_of_frame
-from ..io.inputs import time_axis
+from ..io.inputs import read_reference, time_axis
 from ..io.settings import label_map_from, parse_numbers
+from .running import option_files
 
 
 @dataclass(frozen=True)
@@ -21,6 +23,29 @@ class Outcome:
     summary: str
     tables: list[list[list[object]]] = field(default_factory=list)
     maps: core.SectionMaps | None = None
+
+
+def check_options(options: SimpleNamespace) -> None:
+    """Refuse, before any image is read, what would fail for every input."""
+    given = vars(options)
+    for path in option_files(options):
+        if not os.path.exists(path):  # noqa: PTH110 - never raises
+            raise InputError(f"There is no file or folder {path}.")
+    if given.get("also") and not options.refine:
+        raise InputError("--also gives further contrasts to --refine, so add --refine.")
+    label_map_from(given.get("boundaries", ""), given.get("boundary_labels", ""))
+    parse_numbers(given.get("exclude", ""), int, "--exclude")
+    if given.get("model"):
+        io.load_model(options.model)
+    if given.get("maps"):
+        io.load_section_maps(options.maps)
+
+
+def learn(images: list[AnyArray], masks: list[Mask], options: SimpleNamespace) -> core.Model:
+    channel_axis = 0 if all(time_axis(image) == 0 for image in images) else None
+    return core.learn(
+        images, masks, bins=options.bins, spread=options.spread, channel_axis=channel_axis
+    )
 
 
 def enhance(volume: io.Volume, options: SimpleNamespace) -> Outcome:
@@ -48,6 +73,7 @@ def cluster(volume: io.Volume, options: SimpleNamespace) -> Outcome:
     image, mask, model = _learned(volume, options)
     labels = label_map_from(options.boundaries, options.boundary_labels)
     labels = labels or core.cluster(model, options.k, options.method)
+    measured: core.LabelMap | AnyArray
     if options.refine:
         refinement = core.refine(
             image,
@@ -65,6 +91,8 @@ def cluster(volume: io.Volume, options: SimpleNamespace) -> Outcome:
     else:
         result, measured = labels.apply(image, mask=mask), labels
         summary = f"{labels.count} classes, cut at {', '.join(f'{v:.5g}' for v in labels.cuts)}"
+        if len(labels.labels) > labels.count:
+            summary += f" into labels {', '.join(map(str, labels.labels))}"
     tables = _tables(volume, image, measured, mask) if options.table else []
     return Outcome(volume.with_data(result, is_labels=True), summary, tables)
 
@@ -99,7 +127,7 @@ def align(volume: io.Volume, options: SimpleNamespace) -> Outcome:
 
 
 def match(volume: io.Volume, options: SimpleNamespace) -> Outcome:
-    reference = io.read(options.reference)
+    reference = read_reference(options.reference, options.reference_series)
     if reference.rgb != volume.rgb:
         raise InputError("The image and the reference must both be in colour, or both be grey.")
     found = core.match_histogram(
@@ -122,9 +150,7 @@ def _learned(volume: io.Volume, options: SimpleNamespace) -> tuple[AnyArray, Mas
         model = io.load_model(options.model)
         core.check_scale(model, image, mask)
     else:
-        model = core.learn(
-            image, mask, bins=options.bins, spread=options.spread, channel_axis=time_axis(image)
-        )
+        model = learn([image], [mask], options)
     return image, mask, model
 
 

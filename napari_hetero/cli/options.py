@@ -8,6 +8,11 @@ import typer
 from ..core import parameters as p
 from ..core.errors import InputError
 
+_NOT_SETTINGS = {
+    *("inputs", "output", "table", "corrections", "save_maps"),
+    *("overwrite", "scheduler", "settings"),
+}
+
 
 def _option(parameter: p.Parameter[Any], *flags: str) -> Any:
     def check(value: Any) -> Any:
@@ -24,50 +29,54 @@ def _use_settings(context: typer.Context, path: Path | None) -> Path | None:
         options = load_settings(path, str(context.command.name)).options
         if unknown := options.keys() - {option.name for option in context.command.params}:
             raise InputError(f"{path.name} has an unknown setting, {min(unknown)}.")
-        # What may be replaced, and where, is never up to a file.
-        unsafe = ("overwrite", "output", "table", "corrections", "save_maps", "scheduler")
-        context.default_map = {name: v for name, v in options.items() if name not in unsafe}
+        # What is read, what may be replaced and where the work runs are never up to a file.
+        if refused := options.keys() & _NOT_SETTINGS:
+            raise InputError(f"{path.name} sets {min(refused)}, which only the command line may.")
+        context.default_map = dict(options)
     return path
 
 
-def _file_option(*flags: str, help: str, **more: Any) -> Any:
-    return typer.Option(*flags, help=help, show_default=False, **more)
+def _plain(metavar: str | None, help: str, *flags: str, **more: Any) -> Any:
+    return typer.Option(*flags, metavar=metavar, help=help, show_default=False, **more)
 
 
 Inputs = Annotated[
     list[Path],
-    typer.Argument(metavar="IN...", help="Image files, or folders of DICOM files or sections."),
+    typer.Argument(
+        metavar="IN", help="Image files, or folders of DICOM files or sections.", readable=False
+    ),
 ]
 Output = Annotated[
     Path,
-    _file_option(
-        "-o",
-        "--output",
-        help="A .nii.gz, .nii, .nrrd, .tif or .ome.zarr file, or a folder for one or more results.",
+    _plain(
+        "OUT",
+        "A .nii.gz, .nii, .nrrd, .tif or .ome.zarr file, or a folder for one or more results.",
+        *("-o", "--output"),
     ),
 ]
-ModelOutput = Annotated[Path, _file_option("-o", "--output", help="The .json file to save.")]
-Overwrite = Annotated[bool, _file_option("--overwrite", help="Replace outputs that exist.")]
+ModelOutput = Annotated[Path, _plain("MODEL.json", "The model to save.", "-o", "--output")]
+DemoOutput = Annotated[
+    Path | None,
+    _plain("FOLDER", "Save the results here instead of showing them.", "-o", "--output"),
+]
+Overwrite = Annotated[bool, _plain(None, "Replace outputs that exist.", "--overwrite")]
 Format = Annotated[
-    str | None,
-    _file_option(
-        "--format", help="The results' suffix in an output folder; by default the input's."
-    ),
+    str | None, _plain("SUFFIX", "Of the results in an output folder; by default each input's.")
 ]
-Series = Annotated[str | None, _file_option(help="Which image to read, where there are several.")]
+Series = Annotated[str | None, _plain("N", "Which image to read, where there are several.")]
 Settings = Annotated[
     Path | None,
-    _file_option(
-        help="Settings saved from a dock; options given here win.",
+    _plain(
+        "FILE",
+        "Settings saved from a dock; options given here win.",
         is_eager=True,
         callback=_use_settings,
     ),
 ]
-Scheduler = Annotated[
-    str | None,
-    typer.Option(metavar="ADDRESS", help="Run on this dask.distributed cluster."),
+Scheduler = Annotated[str | None, _plain("ADDRESS", "Run on this dask.distributed cluster.")]
+Threads = Annotated[
+    int | None, _plain("N", "Threads; by default one a core, or fewer for a lazy image.", min=1)
 ]
-Threads = Annotated[int | None, typer.Option(min=1, help="Threads; by default one a core.")]
 
 Mask = Annotated[
     str,
@@ -77,43 +86,39 @@ Mask = Annotated[
         "non-zero voxels are inside.",
     ),
 ]
-Model = Annotated[Path | None, typer.Option(help="Use this saved model instead of learning one.")]
+Model = Annotated[Path | None, _plain("FILE", "Use this saved model instead of learning one.")]
 KeepDtype = Annotated[
-    bool, typer.Option("--keep-dtype", help="Round to the input's type instead of saving floats.")
+    bool, _plain(None, "Round to the input's type instead of saving floats.", "--keep-dtype")
 ]
-AsLabels = Annotated[bool, typer.Option("--labels", help="Save level numbers, not grey values.")]
-Boundaries = Annotated[
-    str, typer.Option(metavar="V,V,...", help="Cut at these intensities.", show_default=False)
-]
+AsLabels = Annotated[bool, _plain(None, "Save level numbers, not grey values.", "--labels")]
+Boundaries = Annotated[str, _plain("V,V,...", "Cut at these intensities.")]
 BoundaryLabels = Annotated[
-    str,
-    typer.Option(
-        metavar="N,N,...",
-        help="The label of each interval between --boundaries; by default 1,2,3...",
-        show_default=False,
-    ),
+    str, _plain("N,N,...", "The label of each interval between --boundaries; by default 1,2,3...")
 ]
 Table = Annotated[
-    Path | None, _file_option(help="Save each label's voxels, mL, mean and s.d. as CSV.")
+    Path | None, _plain("FILE", "Save each label's voxels, mL, mean and s.d. as CSV.")
 ]
 Refine = Annotated[
-    bool, typer.Option("--refine", help="Remove the bias field and apply a spatial prior.")
+    bool, _plain(None, "Remove the bias field and apply a spatial prior.", "--refine")
 ]
 Also = Annotated[
     list[Path] | None,
-    typer.Option(help="A further co-registered contrast for --refine; may be repeated."),
+    _plain("FILE", "A further co-registered contrast for --refine; may be repeated."),
 ]
-Axis = Annotated[int, typer.Option(min=0, max=2, help="Sections lie along z (0), y (1) or x (2).")]
+Axis = Annotated[
+    int, _plain("N", "Sections lie along z (0, the default), y (1) or x (2).", min=0, max=2)
+]
 ReferenceSection = Annotated[
-    int | None, typer.Option(help="The section, counted from 0, that stays unchanged.")
+    int | None, _plain("N", "The section, counted from 0, that stays unchanged.")
 ]
-Exclude = Annotated[
-    str, typer.Option(metavar="N,N,...", help="Sections to leave alone.", show_default=False)
+Exclude = Annotated[str, _plain("N,N,...", "Sections to leave alone.")]
+Maps = Annotated[Path | None, _plain("FILE", "Apply these saved maps instead of fitting.")]
+SaveMaps = Annotated[Path | None, _plain("FILE", "Save the maps as JSON.")]
+Corrections = Annotated[Path | None, _plain("FILE", "Save gains, offsets and flags as CSV.")]
+Reference = Annotated[Path, _plain("FILE", "The image whose intensities are to be matched.")]
+ReferenceSeries = Annotated[
+    str | None, _plain("N", "Which image of the reference, where it has several.")
 ]
-Maps = Annotated[Path | None, typer.Option(help="Apply these saved maps instead of fitting.")]
-SaveMaps = Annotated[Path | None, _file_option(help="Save the maps as JSON.")]
-Corrections = Annotated[Path | None, _file_option(help="Save gains, offsets and flags as CSV.")]
-Reference = Annotated[Path, typer.Option(help="The image whose intensities are to be matched.")]
 
 Bins = Annotated[int, _option(p.BINS)]
 Spread = Annotated[str, _option(p.SPREAD)]

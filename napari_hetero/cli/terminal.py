@@ -1,5 +1,6 @@
 """Messages, the progress bar and the summary table. Users' text is never read as markup."""
 
+import io
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -9,6 +10,7 @@ from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, T
 from rich.table import Table
 from rich.text import Text
 
+from ..core.errors import InputError
 from ..core.progress import watching
 
 
@@ -21,13 +23,25 @@ def say(message: str) -> None:
     print(plain(message), file=sys.stderr, flush=True)
 
 
+def failure(error: Exception) -> str:
+    """Why one input of many failed. Not even a fault of the program stops the others."""
+    if isinstance(error, InputError):
+        return str(error)
+    return f"Unexpected {error!r}; run this input alone, into a file, to see where."
+
+
 def show_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     table = Table(box=None, pad_edge=False)
     for name in header:
         table.add_column(name, overflow="fold")
     for row in rows:
         table.add_row(*(Text(plain(cell)) for cell in row))
-    Console(width=None if sys.stdout.isatty() else 10_000).print(table)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    console = Console(width=None if sys.stdout.isatty() else 10_000)
+    with console.capture() as captured:
+        console.print(table)
+    print(*(line.rstrip() for line in captured.get().splitlines()), sep="\n", flush=True)
 
 
 @contextmanager

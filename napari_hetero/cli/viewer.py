@@ -18,7 +18,12 @@ def why_no_window() -> str | None:
     """Why a window cannot open here, or None if it can."""
     if sys.platform == "linux" and not any(map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY"))):
         return "there is no display"
-    probe = subprocess.run([sys.executable, "-c", _PROBE], capture_output=True, check=False)
+    try:
+        probe = subprocess.run(
+            [sys.executable, "-P", "-c", _PROBE], capture_output=True, timeout=60, check=False
+        )
+    except subprocess.TimeoutExpired:
+        return "the display does not answer"
     if b"QtBindingsNotFoundError" in probe.stderr:
         return "Qt is not installed (napari-hetero's pyside6 or pyqt6 extra has it)"
     return "there is no display that Qt and OpenGL can use" if probe.returncode else None
@@ -26,7 +31,7 @@ def why_no_window() -> str | None:
 
 def open_files(files: list[Path], series: str | None) -> None:
     for path in files:
-        if not path.exists():
+        if not os.path.exists(path):  # noqa: PTH110 - never raises
             raise InputError(f"There is no file or folder {path}.")
     if reason := why_no_window():
         raise InputError(

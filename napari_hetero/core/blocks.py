@@ -4,10 +4,11 @@ import itertools
 import math
 import os
 import sys
+import uuid
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
 from functools import partial
@@ -17,13 +18,18 @@ import numpy as np
 
 from .arrays import AnyArray, Array, Region, as_dask, is_lazy, memory_order
 from .progress import report
+from .remote import cluster_in_use, keep_busy
 
 T = TypeVar("T")
 U = TypeVar("U")
 
 MEMORY_BLOCK_VOXELS = 7 * 2**20
 SMALLEST_BLOCK_VOXELS = 2**18
-LAZY_BLOCK_BYTES = 2**25
+LAZY_BLOCK_BYTES = 2**24
+# Blocks with a halo are larger, as the chunks along their borders are read more than once.
+HALO_BLOCK_BYTES = 2**25
+# Of all the lazy blocks being worked on, so that memory does not grow with the number of cores.
+LAZY_BYTES_AT_ONCE = 2**26
 
 _threads: ContextVar[int | None] = ContextVar("threads", default=None)
 
@@ -38,7 +44,10 @@ class Block:
 
 @contextmanager
 def threads(count: int | None) -> Iterator[None]:
-    """Use `count` threads for the work started inside; None means every core."""
+    """Use `count` threads for the work started inside.
+
+    None means every core or, for a lazy image, as many as keep its memory small.
+    """
     token = _threads.set(count)
     try:
         yield
@@ -97,18 +106,23 @@ def scan(
         blocks = _blocks(_memory_cuts(image, whole), halo)
         return in_parallel(lambda b: function(b, *_pieces(arrays, b)), blocks, stage)
 
-    import dask
+    from dask.delayed import delayed
 
-    lazy = [array if array is None else as_dask(array) for array in arrays]
-    client = _cluster()
+    # What is in memory stays NumPy, so that a cluster is sent only the part that it needs.
+    sources = [as_dask(array) if is_lazy(array) else array for array in arrays]
+    chunked = as_dask(sources[0])
+    cuts = _lazy_cuts(chunked, whole, HALO_BLOCK_BYTES if halo else LAZY_BLOCK_BYTES)
+    blocks = _blocks(cuts, halo)
 
-    def compute(block: Block) -> Any:
+    def task(block: Block) -> Any:
         # One graph a block bounds the memory, whatever order dask would choose for the whole.
-        task = dask.delayed(partial(function, block))(*_pieces(lazy, block))
-        return task.compute(scheduler=client or "synchronous")
+        return delayed(partial(function, block))(*_pieces(sources, block))
 
-    width = 2 * sum(client.nthreads().values()) if client else None
-    return in_parallel(compute, _blocks(_lazy_cuts(lazy[0], whole), halo), stage, width)
+    if client := cluster_in_use():
+        return _on_cluster(client, map(task, blocks), len(blocks), stage)
+    block_bytes = chunked.dtype.itemsize * math.prod(int(np.diff(c).max(initial=1)) for c in cuts)
+    width = _threads.get() or min(thread_count(), max(2, LAZY_BYTES_AT_ONCE // block_bytes))
+    return in_parallel(lambda b: task(b).compute(scheduler="synchronous"), blocks, stage, width)
 
 
 def transform(
@@ -124,7 +138,7 @@ def transform(
         import dask.array as da
 
         image = as_dask(image).rechunk(dict.fromkeys(whole, -1))
-        lazy = [a if a is None else as_dask(a).rechunk(image.chunks) for a in others]
+        lazy = [a if a is None else _chunked_like(image, a) for a in others]
         meta = np.empty((0,) * image.ndim, dtype)
         fill = partial(_fill_chunk, function, dtype)
         return da.map_blocks(fill, image, *lazy, dtype=dtype, meta=meta)
@@ -150,14 +164,24 @@ def _pieces(arrays: Sequence[AnyArray], block: Block) -> list[AnyArray]:
     return [array if array is None else array[block.region[: array.ndim]] for array in arrays]
 
 
-def _cluster() -> Any:
-    """The dask.distributed client in use, if any."""
-    if distributed := sys.modules.get("distributed"):
-        try:
-            return distributed.default_client()
-        except ValueError:
-            pass
-    return None
+def _chunked_like(image: AnyArray, array: AnyArray) -> AnyArray:
+    """An array in memory becomes one view a chunk, so that no task carries all of it."""
+    import dask.array as da
+
+    if is_lazy(array):
+        return as_dask(array).rechunk(image.chunks)
+    name = f"views-{uuid.uuid4().hex}"
+    places = zip(np.ndindex(image.numblocks), da.core.slices_from_chunks(image.chunks), strict=True)
+    views = {(name, *index): array[region] for index, region in places}
+    return da.Array(views, name, image.chunks, array.dtype)
+
+
+def _on_cluster(client: Any, tasks: Iterator[Any], total: int, stage: str) -> Iterator[Any]:
+    report(stage, 0, total)
+    with closing(keep_busy(client, map(client.compute, tasks))) as futures:
+        for done, future in enumerate(futures, 1):
+            yield future.result()
+            report(stage, done, total)
 
 
 def _memory_cuts(image: Array, whole: Sequence[int]) -> list[list[int]]:
@@ -174,7 +198,7 @@ def _memory_cuts(image: Array, whole: Sequence[int]) -> list[list[int]]:
     return cuts
 
 
-def _lazy_cuts(image: AnyArray, whole: Sequence[int]) -> list[list[int]]:
+def _lazy_cuts(image: AnyArray, whole: Sequence[int], most_bytes: int) -> list[list[int]]:
     """Group chunks into blocks, growing along the axis where a halo would cost most."""
     counts, sizes = image.numblocks, image.chunksize
     group = [counts[axis] if axis in whole else 1 for axis in range(image.ndim)]
@@ -182,11 +206,11 @@ def _lazy_cuts(image: AnyArray, whole: Sequence[int]) -> list[list[int]]:
         axis = min(reversed(growable), key=group.__getitem__)
         group[axis] += 1
         voxels = math.prod(map(min, np.multiply(group, sizes).tolist(), image.shape))
-        if voxels * image.dtype.itemsize > LAZY_BLOCK_BYTES:
+        if voxels * image.dtype.itemsize > most_bytes:
             group[axis] -= 1
             break
     return [
-        [0, *np.cumsum(chunks)[step - 1 : -1 : step].tolist(), sum(chunks)]
+        sorted({0, *np.cumsum(chunks)[step - 1 :: step].tolist(), sum(chunks)})
         for chunks, step in zip(image.chunks, group, strict=True)
     ]
 

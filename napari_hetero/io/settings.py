@@ -24,7 +24,9 @@ class Settings(Document):
     options: dict[str, bool | int | float | str | list[str]]
 
     def as_command(self, inputs: list[str], output: str) -> str:
-        words = ["napari-hetero", self.command, *inputs, "-o", output]
+        """One line for a POSIX shell."""
+        names = [f"./{name}" if name.startswith("-") else name for name in inputs]
+        words = ["napari-hetero", self.command, *names, "-o", output]
         for name, value in self.options.items():
             flag = "--" + name.replace("_", "-")
             if isinstance(value, bool):
@@ -36,7 +38,13 @@ class Settings(Document):
         return shlex.join(words)
 
     def as_python(self, inputs: list[str], output: str, *, timed: bool = False) -> str:
-        """A script that gives the same voxels as the command; `timed` is for a time series."""
+        """A script that gives the same voxels as the command; `timed` is for a time series.
+
+        Only `learn` takes more than the first input.
+
+        Raises:
+            InputError: if a list of numbers is malformed.
+        """
         options: dict[str, Any] = self.options | ({"channel_axis": 0} if timed else {})
         mask = options.get("mask", "auto")
         lines = ["from napari_hetero import core, io", ""]
@@ -104,19 +112,21 @@ def _model_lines(command: str, options: dict[str, Any]) -> list[str]:
         if "model" in options
         else _call("model = core.learn", "image, mask", options, *_LEARNING)
     ]
+    apply = "apply(image, dtype=image.dtype)" if options.get("keep_dtype") else "apply(image)"
     if command == "enhance":
         curve = _call("core.contrast", "model", options, "strength", "trim", "curve")
-        return [*lines, f"result = {curve}.apply(image)"]
-    if "boundary_labels" in options:
-        cuts, labels = options.get("boundaries", ""), options["boundary_labels"]
-        lines += [f"labels = core.LabelMap([{cuts}], [{labels}])"]
+        return [*lines, f"result = {curve}.{apply}"]
+    if given := label_map_from(
+        *(str(options.get(n, "")) for n in ("boundaries", "boundary_labels"))
+    ):
+        lines += [f"labels = core.LabelMap({given.cuts.tolist()}, {given.labels.tolist()})"]
     elif command == "quantise":
         lines += [_call("labels = core.quantise", "model", options, "levels", "method") + ".labels"]
     else:
         lines += [_call("labels = core.cluster", "model", options, "k", "method")]
     if command == "quantise" and not options.get("labels"):
         levels = _call("core.quantiser_for", "model, labels", options, "method")
-        return [*lines, f"result = {levels}.apply(image)"]
+        return [*lines, f"result = {levels}.{apply}"]
     if not options.get("refine"):
         return [*lines, "result = labels.apply(image, mask=mask)"]
     others = f"[io.read_on_grid(path, volume) for path in {options.get('also', [])!r}]"
@@ -131,13 +141,16 @@ def _section_lines(command: str, options: dict[str, Any]) -> list[str]:
     if command == "match":
         arguments = "volume.data, reference.data, mask=mask, rgb=volume.rgb"
         arguments += ", reference_mask=None" * (options.get("mask") == "none")
+        series = (
+            f", series={options['reference_series']!r}" if "reference_series" in options else ""
+        )
         return [
-            f"reference = io.read({options['reference']!r})",
+            f"reference = io.read({options['reference']!r}{series})",
             _call("match = core.match_histogram", arguments, options, "degree", "measure"),
             "result = match.apply(volume.data)",
         ]
     arguments = "volume.data, mask=mask, rgb=volume.rgb, valid=volume.valid, "
-    arguments += f"exclude=[{options.get('exclude', '')}]"
+    arguments += f"exclude={parse_numbers(str(options.get('exclude', '')), int, '--exclude')}"
     names = "axis", "method", "slow_change", "degree", "measure", "reference"
     return [
         f"maps = io.load_section_maps({options['maps']!r})"
