@@ -22,6 +22,10 @@ class Background:
     def has_air(self) -> bool:
         return bool(np.isfinite([self.low, self.high]).any())
 
+    @property
+    def is_absent(self) -> bool:
+        return bool(np.isnan(self.padding)) and not self.has_air
+
     def solid(self, values: Array) -> Array:
         return np.asarray((values > self.low) & (values < self.high) & (values != self.padding))
 

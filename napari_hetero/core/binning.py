@@ -53,16 +53,19 @@ class Grid:
     def spanning(self, lowest: float, highest: float, bins: int) -> "Grid":
         """`bins` equal bins over a range, or one a level if there are no more levels than that."""
         span = highest - lowest + self.step
-        if self.step:
-            bins = min(bins, round(span / self.step))
-        return replace(self, origin=lowest - self.step / 2, width=span / bins, count=bins)
+        origin = lowest - self.step / 2
+        if self.step and bins >= round(span / self.step):
+            bins = round(span / self.step)
+        else:  # a level that lies on an edge belongs above it, whatever the rounding
+            origin -= 1e-7 * self.step
+        return replace(self, origin=origin, width=span / bins, count=bins)
 
 
-def choose_grid(levels: Array, counts: Array, voxels: float) -> Grid:
-    """The grid for about `voxels` values, given a sample's sorted distinct levels and counts."""
+def choose_grid(levels: Array, counts: Array) -> Grid:
+    """The grid for a sample's sorted distinct levels, which stand for `counts` voxels."""
     step, anchor = _level_step(levels)
-    low, high = bulk_range(levels.astype(float), counts)
-    wanted = (high - low) / np.clip(4 * math.sqrt(voxels), 512, MOST_BINS)
+    low, high = bulk_range(levels, counts)
+    wanted = (high - low) / np.clip(4 * math.sqrt(counts.sum()), 512, MOST_BINS)
     width = (step or 1) * 2.0 ** math.ceil(math.log2(max(wanted, step) / (step or 1)))
     return aligned_grid(low, high, width, step, anchor)
 
@@ -89,12 +92,12 @@ def bulk_range(levels: Floats, counts: Array) -> tuple[float, float]:
 def _level_step(levels: Array) -> tuple[float, float]:
     """The regular gap between levels (0 if there is none) and a level on that ladder."""
     middle = len(levels) // 2
-    nearby = levels[max(middle - 2048, 0) : middle + 2048].astype(float)
+    nearby = levels[max(middle - 2048, 0) : middle + 2048]
     gaps = np.diff(nearby)
     multiples = gaps / np.quantile(gaps, 0.1, method="lower")
     regular = abs(multiples - multiples.round()) < 0.05
     step = 0.0
     if regular.mean() >= 0.9:
         step = float(gaps[regular].sum() / multiples[regular].round().sum())
-    whole = levels.dtype.kind != "f" or bool((nearby == nearby.round()).all())
+    whole = bool((nearby == nearby.round()).all())
     return max(step, float(whole)), float(levels[middle])

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 import numba
+from llvmlite import ir
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -18,11 +19,28 @@ def inline(function: F) -> F:
     return cast(F, numba.njit(inline="always", error_model="numpy")(function))
 
 
-@numba.extending.intrinsic  # type: ignore[untyped-decorator]
-def reinterpret(_context: Any, value: Any, kind: Any) -> Any:
+def _reinterpret(_context: Any, value: Any, kind: Any) -> Any:
     """In a kernel, `reinterpret(value, kind)` reads a scalar's bits as another type of its size."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         return builder.bitcast(arguments[0], context.get_value_type(signature.return_type))
 
     return kind.instance_type(value, kind), generate
+
+
+def _prefetch(_context: Any, address: Any) -> Any:
+    """In a kernel, `prefetch(address)` starts loading memory that is needed soon. Never faults."""
+
+    def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        pointer = builder.inttoptr(arguments[0], context.get_value_type(numba.types.voidptr))
+        read, second_level, data = (context.get_constant(numba.int32, n) for n in (0, 2, 1))
+        operands = [pointer, read, second_level, data]
+        kind = ir.FunctionType(ir.VoidType(), [operand.type for operand in operands])
+        builder.call(builder.module.declare_intrinsic("llvm.prefetch", fnty=kind), operands)
+        return context.get_dummy_value()
+
+    return numba.types.void(address), generate
+
+
+prefetch: Callable[[Any], None] = numba.extending.intrinsic(_prefetch)
+reinterpret: Callable[[Any, Any], Any] = numba.extending.intrinsic(_reinterpret)
