@@ -137,3 +137,10 @@ BIAS = Parameter(
     "Remove a smooth MR bias field when refining. auto does so where it finds one, never on CT.",
     choices={"auto": "Automatic", "on": "On", "off": "Off"},
 )
+SECTION_AXIS = Parameter(
+    "axis",
+    "Along",
+    0,
+    "The axis along which the sections are stacked: 0 is z, 1 is y and 2 is x.",
+    choices={0: "z", 1: "y", 2: "x"},
+)
