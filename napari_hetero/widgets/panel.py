@@ -1,0 +1,115 @@
+"""What every dock has: the viewer's session, background tasks, a status line and a clean end."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+from qtpy.QtCore import QEvent, QSize, QTimer
+from qtpy.QtWidgets import QFrame, QProgressBar, QScrollArea, QSizePolicy, QVBoxLayout, QWidget
+
+from ..plugin.session import session_of, unwrapped
+from .forms import button, column, note, row
+from .plots import Plot
+from .tasks import Tasks
+
+_SOON_MS = 60
+
+
+class Panel(QWidget):
+    def __init__(self, napari_viewer: Any) -> None:
+        super().__init__()
+        self.viewer = unwrapped(napari_viewer)
+        self.session = session_of(self.viewer)
+        self.tasks = Tasks(self)
+        self.status = note()
+        self._bar = QProgressBar()
+        self._bar.setToolTip("Progress of the work in hand.")
+        self.cancel_button = button("Cancel", "Stop the work in hand.", self.tasks.cancel)
+        self._progress = row(self._bar, self.cancel_button)
+        self._progress.hide()
+        self._connections: list[tuple[Any, Callable[..., object]]] = []
+        # Not at once: napari measures its panes and overlays only after the events have run.
+        self.fit_view_soon = soon(self, self._fit_view)
+        self.tasks.progressed.connect(self._show_progress)
+        self.tasks.problem.connect(self.complain)
+        self.destroyed.connect(partial(_let_go, self._connections, self.tasks))
+        self.listen(self.viewer.events.theme, self._follow_theme)
+
+    def lay_out(self, body: QWidget, *footer: QWidget) -> None:
+        scroll = QScrollArea()
+        scroll.setWidgetResizable(True)
+        scroll.setFrameShape(QFrame.Shape.NoFrame)
+        scroll.setWidget(body)
+        layout = QVBoxLayout(self)
+        layout.setContentsMargins(4, 2, 4, 2)
+        layout.setSpacing(4)
+        layout.addWidget(scroll, 1)
+        layout.addWidget(column(*footer, self.status, self._progress))
+        self.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Expanding)
+        self.setMinimumWidth(380)
+        self._follow_theme()
+
+    def listen(self, emitter: Any, slot: Callable[..., object]) -> None:
+        """Connect to the viewer or the session for as long as the dock is open."""
+        emitter.connect(slot)
+        self._connections.append((emitter, slot))
+
+    def say(self, text: str) -> None:
+        self.status.setStyleSheet("")
+        self.status.setText(text)
+
+    def complain(self, text: str) -> None:
+        self.status.setStyleSheet("border-left: 3px solid #E69F00; padding-left: 4px;")
+        self.status.setText(text)
+
+    def shut_down(self) -> None:
+        _let_go(self._connections, self.tasks)
+
+    def sizeHint(self) -> QSize:
+        return QSize(400, 600)
+
+    def event(self, event: Any) -> bool:
+        # napari closes a dock by taking its widget out of the window.
+        if event.type() == QEvent.Type.ParentChange and self.parent() is None:
+            self.shut_down()
+        return super().event(event)
+
+    def closeEvent(self, event: Any) -> None:
+        self.shut_down()
+        super().closeEvent(event)
+
+    def _fit_view(self) -> None:
+        if self._connections and self.viewer.layers:
+            self.viewer.fit_to_view(
+                layers=[one for one in self.viewer.layers if one.visible] or None
+            )
+
+    def _follow_theme(self, _: Any = None) -> None:
+        for plot in self.findChildren(Plot):
+            plot.follow_theme(self.viewer.theme)
+
+    def _show_progress(self, progress: tuple[str, int, int] | None) -> None:
+        # Sharing one line with the status keeps the plots from jumping.
+        self.status.setVisible(progress is None)
+        self._progress.setVisible(progress is not None)
+        if progress is not None:
+            stage, done, total = progress
+            self._bar.setRange(0, 100)
+            self._bar.setValue(100 * done // max(total, 1))
+            self._bar.setFormat(f"{stage}…")
+
+
+def soon(owner: QWidget, action: Callable[[], object]) -> Callable[[], None]:
+    """Calls of the result are gathered into one of `action`, after the canvas has been painted."""
+    timer = QTimer(owner)
+    timer.setSingleShot(True)
+    timer.setInterval(_SOON_MS)
+    timer.timeout.connect(action)
+    return lambda: None if timer.isActive() else timer.start()
+
+
+def _let_go(connections: list[tuple[Any, Any]], tasks: Tasks, *_: object) -> None:
+    tasks.drop_views()
+    while connections:
+        emitter, slot = connections.pop()
+        emitter.disconnect(slot)
