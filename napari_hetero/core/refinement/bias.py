@@ -11,6 +11,12 @@ from ..compiled import kernel
 from .grid import Grid
 
 DEGREE = 3
+WIDEST_LOG_GAIN = 3
+# The first guess pairs voxels within cells, this many along the longest side, and trusts the
+# pairs that are most alike.
+CELLS = 8
+ALIKE_SHARE = 0.4
+GUESS_ROUNDS = 12
 # A field is there if its logarithm has this standard deviation, and if it lowers the misfit by
 # this many nats a voxel more than chance would.
 FAINTEST_FIELD = 0.015
@@ -51,13 +57,38 @@ class Basis:
             for along, length in zip(places, grid.shape, strict=True)
         )
         self.terms = np.array([z[a] * y[b] * x[c] for a, b, c in self.powers])
+        side = (extents.max() or 1) / CELLS
+        cells = np.ravel_multi_index(
+            tuple((places * grid.spacing[:, None] / side).astype(int)), (CELLS + 1,) * 3
+        )
+        order = np.lexsort((np.random.default_rng(0).random(len(cells)), cells))
+        self.pairs = np.array([order[:-1], order[1:]])[:, np.diff(cells[order]) == 0]
 
     def log_gain(self, coefficients: Floats) -> Floats:
         return np.asarray(np.einsum("t,tn->n", coefficients, self.terms))
 
+    def gain(self, coefficients: Floats) -> Floats:
+        return np.exp(np.clip(self.log_gain(coefficients), -WIDEST_LOG_GAIN, WIDEST_LOG_GAIN))
+
+    def first_guess(self, local_means: Floats) -> Floats:
+        """A field found without classes, from the ratios of nearby voxels that look alike."""
+        first, second = self.pairs[:, (local_means[self.pairs] > 0).all(axis=0)]
+        slopes = np.ascontiguousarray(self.terms[:, first] - self.terms[:, second])
+        coefficients = np.zeros(len(self.powers))
+        for _ in range(GUESS_ROUNDS if len(first) > 10 * len(self.powers) else 0):
+            corrected = local_means / self.gain(coefficients)
+            a, b = corrected[first], corrected[second]
+            alike = max(np.quantile(abs(a - b), ALIKE_SHARE), 1e-6 * np.median(a))
+            weights = (np.minimum(a, b) / alike / (1 + ((a - b) / alike) ** 2)) ** 2
+            coefficients += self._solve(slopes, np.log(a / b), weights)
+        return coefficients
+
     def fit(self, errors: Floats, weights: Floats) -> Floats:
         """The weighted least-squares fit to relative `errors`, moved to a mean log gain of 0."""
-        system = _normal_equations(self.terms, errors, weights)
+        return self._solve(self.terms, errors, weights)
+
+    def _solve(self, terms: Floats, errors: Floats, weights: Floats) -> Floats:
+        system = _normal_equations(terms, errors, weights)
         coefficients: Floats = np.linalg.lstsq(system[:, :-1], system[:, -1], rcond=1e-9)[0]
         coefficients[0] -= self.log_gain(coefficients).mean()
         return coefficients

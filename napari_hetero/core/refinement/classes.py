@@ -15,8 +15,8 @@ Noise = Callable[[Floats], Floats]
 DEGREES_OF_FREEDOM = 4
 # A class keeps what lies within this many of its widths, as far as the middle of the gap.
 REACH = 4
-# Pure voxels are tighter than their class as a whole, whose mixtures about double its variance.
-MIXED_VARIANCE = 2
+# Pure voxels are tighter than their class as a whole, whose mixtures multiply its variance by this.
+MIXED_VARIANCE = 3
 # Class sizes move a boundary by at most this part of the gap, so none swallows its neighbour.
 LARGEST_SHIFT = 0.25
 
@@ -94,7 +94,11 @@ def _tournament(values: Floats, boundaries: Floats, slopes: Floats, odds: Floats
             for n in range(count):
                 evidence[n] = -odds[best[n], rival]
             for c in range(contrasts):
-                row, boundary, slope = values[c, place], boundaries[c, :, rival], slopes[c, :, rival]
+                row, boundary, slope = (
+                    values[c, place],
+                    boundaries[c, :, rival],
+                    slopes[c, :, rival],
+                )
                 for n in range(count):
                     vote = (row[n] - boundary[best[n]]) * slope[best[n]]
                     evidence[n] += vote if vote == vote else 0.0

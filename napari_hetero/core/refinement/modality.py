@@ -7,8 +7,8 @@ from ..morphology import erode
 
 # Stored CT often has this added to its Hounsfield units, to be unsigned.
 CT_OFFSET = 1024
-FAT, BETWEEN, SOFT_TISSUE = (-130, -70), (-55, -5), (10, 110)
-WATERY, NEITHER_AIR_NOR_DENSE_BONE = (-160, 160), (-500, 500)
+FAT, BETWEEN, SOFT_TISSUE, BRAIN = (-120, -70), (-60, -20), (20, 100), (15, 50)
+WATERY, ENHANCED, NEITHER_AIR_NOR_DENSE_BONE = (-160, 160), (250, 500), (-500, 500)
 
 
 def is_ct(sample: Array) -> bool:
@@ -16,11 +16,16 @@ def is_ct(sample: Array) -> bool:
 
     Other signed images count too: their zero is arbitrary, so no gain can be measured on them.
     """
-    values = sample[np.isfinite(sample)][::7].astype(float)
+    finite = sample[np.isfinite(sample)]
+    values = finite[::7].astype(float)
     if not values.size:
         return False
     # Noise takes a background of 0 below zero too, but not in whole patches.
-    if erode(sample < -0.02 * abs(np.quantile(values, 0.99)), 1).mean() > 0.002:
+    top = abs(np.quantile(values, 0.99))
+    if np.any(finite < -2 * top) or erode(sample < -0.02 * top, 1).mean() > 0.002:
+        return True
+    # A crop from inside the skull has nothing below zero.
+    if np.sum((values > BRAIN[0]) & (values < BRAIN[1])) > 0.8 * np.count_nonzero(values):
         return True
 
     def share(band: tuple[int, int]) -> float:
@@ -30,4 +35,5 @@ def is_ct(sample: Array) -> bool:
         return False
     fat, between, soft = (share(b) / (b[1] - b[0]) for b in (FAT, BETWEEN, SOFT_TISSUE))
     # Contrast agent takes much of a scan out of the watery band, but leaves these two peaks.
-    return share(WATERY) > (0.4 if min(fat, soft) > 1.2 * between else 0.75) * body
+    enhanced = min(fat, soft) > 1.1 * between and share(ENHANCED) > 0.1 * body
+    return share(WATERY) > (0.4 if enhanced else 0.75) * body

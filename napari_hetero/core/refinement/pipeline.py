@@ -72,11 +72,14 @@ def refine(
     models = [model or learn(contrasts[0], mask=inside)]
     models += [learn(other, mask=inside) for other in contrasts[1:]]
     noises = [each.sigma_at for each in models]
-    first = (start or cluster(models[0], k)).label_of(sample.values[0])
-    classes = np.where(np.isnan(sample.values[0]), -1, first - 1).astype(np.int8)
-    biased = [bias == "on" or (bias == "auto" and not is_ct(_overview(v))) for v in volumes]
+    start = start or cluster(models[0], k)
+    biased = [
+        index
+        for index, volume in enumerate(volumes)
+        if bias == "on" or (bias == "auto" and not is_ct(_overview(volume)))
+    ]
     basis = Basis(grid, sample.places)
-    tissues = fit_tissues(sample, classes, k, noises, basis, biased, must_be_real=bias == "auto")
+    tissues = fit_tissues(sample, start, noises, basis, biased, must_be_real=bias == "auto")
 
     evidence = [Evidence.of(each, tissues.shares) for each in tissues.contrasts]
     board, within = board_for(grid)

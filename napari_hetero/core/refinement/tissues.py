@@ -2,23 +2,24 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
 
 import numpy as np
 
 from ..arrays import Array, Floats
+from ..maps import LabelMap
 from ..progress import report
 from .bias import Basis, Field
 from .classes import Classes, Noise, classify
 from .grid import Sample
-from .purity import owners_of, with_spare_class_reused
+from .purity import owners_of
+from .spares import with_spare_class_reused, with_tail_class_moved
 
-ROUNDS = 60
-# The fit has settled when nothing moves by more than this many class widths in a round.
+# The first stages only have to come near; the last decides the result.
+EARLY_ROUNDS = 15
+LAST_ROUNDS = 60
+# A stage ends sooner when nothing moves by more than this many class widths in a round.
 SETTLED = 0.002
 MOST_REUSES = 6
-# While fitting, no gain passes e³ either way.
-WIDEST_LOG_GAIN = 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,29 +33,21 @@ class Tissues:
 
 def fit_tissues(
     sample: Sample,
-    start: Array,
-    k: int,
+    start: LabelMap,
     noises: Sequence[Noise],
     basis: Basis,
-    biased: list[bool],
+    biased: list[int],
     *,
     must_be_real: bool,
 ) -> Tissues:
-    """`start` labels the first contrast's values from 0 to k − 1, with −1 for the missing.
-
-    The `biased` contrasts get a field; with `must_be_real`, only if it beats having none.
-    """
-    fitted = partial(_Fit, sample, k, noises, basis)
-    # While a tissue is still cut in two, a field would grow to make the halves differ.
-    fit = plain = fitted(start, [False] * len(biased))
-    if any(biased):
-        fit = fitted(plain.labels, biased)
-        real = [
-            c in fit.fields and basis.is_real(fit.fields[c], gain, fit.purity)
-            for c, gain in enumerate(plain.misfit() - fit.misfit())
-        ]
-        if must_be_real and real != biased:
-            fit = fitted(fit.labels, real) if any(real) else plain
+    """The `biased` contrasts get a field; with `must_be_real`, only if it beats having none."""
+    fit = _Fit(sample, start, noises, basis, biased).run()
+    if must_be_real and biased:
+        plain = _Fit(sample, start, noises, basis, []).run()
+        gains = plain.misfit() - fit.misfit()
+        real = [c for c in biased if basis.is_real(fit.fields[c], gains[c], fit.purity)]
+        if real != biased:
+            fit = _Fit(sample, start, noises, basis, real).run() if real else plain
     order = np.argsort(fit.contrasts[0].means, kind="stable")
     return Tissues(
         [Classes(c.means[order], c.widths[order], c.noise) for c in fit.contrasts],
@@ -64,66 +57,91 @@ def fit_tissues(
 
 
 class _Fit:
-    """Alternates between labelling the sample and estimating from its pure voxels, until done."""
+    """Alternates between labelling the sample and estimating from its pure voxels."""
 
     def __init__(
         self,
         sample: Sample,
-        k: int,
+        start: LabelMap,
         noises: Sequence[Noise],
         basis: Basis,
-        start: Array,
-        biased: list[bool],
+        biased: list[int],
     ) -> None:
-        self.sample, self.k, self.noises, self.basis = sample, k, noises, basis
+        self.sample, self.k, self.noises, self.basis = sample, start.count, noises, basis
         self.values, self.local_means = sample.values.copy(), sample.local_means.copy()
-        self.fields = {c: np.zeros(len(basis.powers)) for c, on in enumerate(biased) if on}
-        labels = self._settle(start)
-        for _ in range(min(k - 1, MOST_REUSES)):
-            again = with_spare_class_reused(self.values, labels, sample.closeness, self.contrasts)
-            if again is None:
+        self.fields: dict[int, Floats] = {}
+        for contrast in biased:
+            self._set_field(contrast, basis.first_guess(sample.local_means[contrast, 0]))
+        first = self.values[0]
+        self._restart(np.where(np.isnan(first), -1, start.label_of(first) - 1).astype(np.int8))
+
+    def run(self) -> "_Fit":
+        """Free the classes, then the fields, then the shares.
+
+        Sooner, a field would grow to make the halves of a cut tissue differ, and the shares
+        would let one class swallow another that the field still blurs into it.
+        """
+        self._settle(EARLY_ROUNDS, "Finding the tissues")
+        for _ in range(min(self.k - 1, MOST_REUSES)):
+            closeness = self.sample.closeness
+            labels = with_spare_class_reused(self.values, self.labels, closeness, self.contrasts)
+            if labels is None:
                 break
-            labels = self._settle(again)
-        self.labels = labels
+            self._restart(labels)
+            self._settle(EARLY_ROUNDS, "Finding the tissues")
+        if self.fields:
+            self._settle(EARLY_ROUNDS, "Fitting the bias field", fields=True)
+        self._settle(LAST_ROUNDS, "Fitting the tissues", fields=True, shares=True)
+        labels = with_tail_class_moved(
+            self.values[0], self.local_means[0, 0], self.labels, self.contrasts[0]
+        )
+        if labels is not None:
+            self._restart(labels)
+            self._count(labels[0])
+            self._settle(LAST_ROUNDS, "Fitting the tissues", fields=True, shares=True)
+        return self
 
     def misfit(self) -> Floats:
         """For each contrast, the nats that it takes to give a voxel's class and its value in it."""
         widths = np.array([classes.widths for classes in self.contrasts])
         return np.asarray(np.sum(self.shares * np.log(widths / self.shares), axis=1))
 
-    def _settle(self, labels: Array) -> Array:
+    def _count(self, labels: Array) -> None:
+        self.shares = (np.bincount(labels, minlength=self.k) + 1) / (len(labels) + self.k)
+
+    def _restart(self, labels: Array) -> None:
+        self.labels, self.shares = labels, np.full(self.k, 1 / self.k)
         self.contrasts = [
             Classes.roughly(values[0], labels[0], self.k, noise)
             for values, noise in zip(self.values, self.noises, strict=True)
         ]
-        self.shares = self._shares(labels[0])
-        stage = "Fitting the bias field" if self.fields else "Fitting the tissues"
-        for done in range(ROUNDS):
-            report(stage, done, ROUNDS)
-            owners, self.purity = owners_of(labels, self.sample.closeness)
-            moved = max(self._improve(c, owners) for c in range(len(self.contrasts)))
-            labels = classify(self.values, self.contrasts, self.shares)
-            # Noise carries voxels out of a middle class on both sides, but not their local means.
-            self.shares = self._shares(classify(self.local_means, self.contrasts, self.shares)[0])
+
+    def _settle(self, rounds: int, stage: str, fields: bool = False, shares: bool = False) -> None:
+        for done in range(rounds):
+            report(stage, done, rounds)
+            owners, self.purity = owners_of(self.labels, self.sample.closeness)
+            moved = max(self._improve(c, owners, fields) for c in range(len(self.contrasts)))
+            if shares:
+                # Noise carries voxels out of a middle class on both sides, but not local means.
+                self._count(classify(self.local_means, self.contrasts, self.shares)[0])
+            self.labels = classify(self.values, self.contrasts, self.shares)
             if done and moved < SETTLED:
                 break
-        return labels
 
-    def _shares(self, labels: Array) -> Floats:
-        return (np.bincount(labels, minlength=self.k) + 1.0) / (len(labels) + self.k)
-
-    def _improve(self, contrast: int, owners: Array) -> float:
+    def _improve(self, contrast: int, owners: Array, with_field: bool) -> float:
         """One step for the contrast's classes and field; returns how far they moved, in widths."""
         old = self.contrasts[contrast]
         new, errors, weights = old.improved(self.values[contrast, 0], owners, self.purity)
         self.contrasts[contrast] = new
         moves = np.hypot(new.means - old.means, new.widths - old.widths)
-        if contrast in self.fields:
+        if with_field and contrast in self.fields:
             step = self.basis.fit(errors, weights)
             moves += self.basis.log_gain(step).std() * abs(new.means)
-            self.fields[contrast] += step
-            log_gain = self.basis.log_gain(self.fields[contrast])
-            factor = np.exp(-np.clip(log_gain, -WIDEST_LOG_GAIN, WIDEST_LOG_GAIN))
-            np.multiply(self.sample.values[contrast], factor, out=self.values[contrast])
-            np.multiply(self.sample.local_means[contrast], factor, out=self.local_means[contrast])
+            self._set_field(contrast, self.fields[contrast] + step)
         return float(np.max(moves / new.widths))
+
+    def _set_field(self, contrast: int, coefficients: Floats) -> None:
+        self.fields[contrast] = coefficients
+        factor = 1 / self.basis.gain(coefficients)
+        np.multiply(self.sample.values[contrast], factor, out=self.values[contrast])
+        np.multiply(self.sample.local_means[contrast], factor, out=self.local_means[contrast])
