@@ -36,7 +36,7 @@ class SavedMaps(Document):
     def _is_consistent(self) -> Self:
         try:
             knots, values = np.array(self.knots), np.array(self.values)
-            shapes = {np.shape(table) for table in (self.padding, self.gain, self.offset)}
+            shapes = {np.array(table).shape for table in (self.padding, self.gain, self.offset)}
         except ValueError:
             raise ValueError("its rows differ in length") from None
         if (

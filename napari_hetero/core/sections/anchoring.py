@@ -83,7 +83,7 @@ def _background_goal(
     level: Floats, mapped: Floats, reference: int | None, keep_slow: bool
 ) -> tuple[Floats, bool]:
     """The level that each background should have, and whether the tissue's maps steady it."""
-    known = np.isfinite(level).all((1, 2))
+    known = np.asarray(np.isfinite(level).all((1, 2)))
     unrest = [abs(rows[known] - np.median(rows[known], 0)).mean() for rows in (mapped, level)]
     shares_change = bool(unrest[0] < unrest[1])
     steadier = (mapped if shares_change else level)[known]

@@ -15,6 +15,7 @@ FILL_RINGING = 0.03  # of the range of values: what compression adds to a consta
 WIDEST_NOISE = 0.05  # of the range of values
 OUTLINE_SHARE = 0.3
 LEAST_SHARE = 0.02  # of a section's pixels
+LEAST_CONTRAST = 0.08
 TISSUE_MARGIN = 0.2  # of the tissue's usual distance from the background
 
 
@@ -76,10 +77,12 @@ def find_background(
     # A background that is partly clipped, or a fill blurred by compression, piles up by the fill.
     ringing = abs(values - fill[:, None]) < FILL_RINGING * span[:, None] + histograms.width[:, None]
     piled = (histograms.counts * ringing).sum(1) > LEAST_SHARE * histograms.total
-    cut, side, one_sided = _cut(histograms.where(~ringing), level, noise)
+    cut, side, one_sided, contrast = _cut(histograms.where(~ringing), level, noise)
     possible = one_sided & (peak.sum(1) > LEAST_SHARE * histograms.total)
+    # Inside a fill, the outer of just two flat regions is more likely tissue than background.
+    possible &= np.isnan(fill) | (contrast > LEAST_CONTRAST)
     certain = possible & lines_outline & narrow
-    fill_cut, fill_side, fill_one_sided = _cut(histograms, fill, 0 * noise)
+    fill_cut, fill_side, fill_one_sided, _ = _cut(histograms, fill, 0 * noise)
     distinct = certain & (abs(level - fill) > 5 * noise)
     by_fill = ~distinct & piled & fill_one_sided
     cut = np.where(by_fill, fill_cut, np.where(possible, cut, np.nan))
@@ -88,15 +91,19 @@ def find_background(
     return Background(level, noise, cut, side)
 
 
-def _cut(histograms: Histograms, level: Floats, noise: Floats) -> tuple[Floats, Floats, Array]:
-    """Where tissue begins, on which side of `level`, and whether the other side is empty."""
+def _cut(histograms: Histograms, level: Floats, noise: Floats) -> tuple[Array, ...]:
+    """Where tissue begins, on which side of `level`, and whether the other side is empty.
+
+    Last comes the tissue's spread, as a share of its distance from `level`.
+    """
     away = np.nan_to_num(histograms.centres - level[:, None])
     pull = histograms.counts * abs(away) * (abs(away) > 5 * noise[:, None])
     above, below = (pull * (away > 0)).sum(1), (pull * (away < 0)).sum(1)
     side = np.where(above >= below, 1.0, -1.0)
-    usual = _mean_and_spread(abs(away), pull, histograms.width)[0]
+    usual, spread = _mean_and_spread(abs(away), pull, histograms.width)
     cut = level + side * np.maximum(5 * noise, TISSUE_MARGIN * usual)
-    return cut, side, np.minimum(above, below) < 0.1 * np.maximum(above, below)
+    one_sided = np.minimum(above, below) < 0.1 * np.maximum(above, below)
+    return cut, side, one_sided, spread / np.maximum(usual, spread)
 
 
 def _frame_edge(array: Array) -> Array:

@@ -48,18 +48,18 @@ class Curves:
         slope, intercept = (np.take_along_axis(line, segment, -1) for line in self.lines)
         return np.where(points == self.padding[..., None], points, slope * points + intercept)
 
-    def with_rows(self, rows: Array, other: "Curves", other_rows: Array) -> "Curves":
-        """These curves, with `rows` replaced by `other_rows` of `other`."""
+    def replace(self, where: Any, other: "Curves") -> "Curves":
+        """These curves, with `other` in place of those at the index `where`."""
         tables = [self.knots.copy(), self.values.copy(), self.padding.copy()]
         for table, source in zip(tables, (other.knots, other.values, other.padding), strict=True):
-            table[rows] = source[other_rows]
+            table[where] = source
         return Curves(*tables)
 
 
-def unchanged(padding: Floats, knots: int) -> Curves:
-    """Curves that change nothing, one for each entry of `padding`."""
-    line = np.broadcast_to(np.arange(knots, dtype=float), (*padding.shape, knots))
-    return Curves(line, line, padding)
+def unchanged(shape: tuple[int, ...], knots: int) -> Curves:
+    """Curves that change nothing, for (sections, channels) of `shape`."""
+    line = np.broadcast_to(np.arange(knots, dtype=float), (*shape, knots))
+    return Curves(line, line, np.full(shape, np.nan))
 
 
 def limits_of(dtype: np.dtype[Any]) -> tuple[float, float]:

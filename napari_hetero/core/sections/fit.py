@@ -106,35 +106,38 @@ class _Options:
 def _fit_and_check(
     summary: SectionSummary, used: Array, reference: int | None, options: _Options
 ) -> tuple[Curves, dict[int, str]]:
-    """Fit the `used` sections; if any would get a wild correction, fit again without them."""
-    curves, reasons = _fit(summary, used, reference, options), {}
-    if len(used) > 2:
-        poor, wild = flags.judge(summary.tissue[used], curves(summary.tissue.quantiles)[used])
-        wild &= used != reference
-        torn = flags.find_torn(summary.tissue.area[used, 0])
-        for found, reason in ((poor, flags.POOR_FIT), (torn, flags.TORN), (wild, flags.NO_FIT)):
-            reasons |= dict.fromkeys(used[found].tolist(), reason)
-        if wild.any():
-            curves = _fit(summary, used[~wild], reference, options)
-    return curves, reasons
+    """Curves that change only the `used` sections, and of those none that would change wildly."""
+    shape = summary.tissue.fill.shape
+    reasons: dict[int, str] = {}
+    channels = flags.find_live_channels(summary.tissue[used])
+    if len(used) < 2 or not channels.size:
+        return unchanged(shape, 2), reasons
+    tissue = summary.tissue[np.ix_(used, channels)]
+    fitted = _fit(tissue, used == reference, summary.dtype, options)
+    poor, wild = flags.judge(tissue, fitted(tissue.quantiles))
+    wild &= used != reference
+    torn = flags.find_torn(tissue.area[:, 0])
+    for found, reason in ((poor, flags.POOR_FIT), (torn, flags.TORN), (wild, flags.NO_FIT)):
+        reasons |= dict.fromkeys(used[found].tolist(), reason)
+    if (~wild).sum() < 2:
+        return unchanged(shape, 2), reasons
+    if wild.any():
+        used = used[~wild]
+        fitted = _fit(tissue[~wild], used == reference, summary.dtype, options)
+    return unchanged(shape, fitted.knots.shape[2]).replace(np.ix_(used, channels), fitted), reasons
 
 
-def _fit(summary: SectionSummary, used: Array, reference: int | None, options: _Options) -> Curves:
-    """Curves for the whole stack, which change only the `used` sections."""
-    padding = np.full(summary.tissue.fill.shape, np.nan)
-    if len(used) < 2:
-        return unchanged(padding, 2)
-    tissue, degree, measure = summary.tissue[used], int(options.degree), options.measure
-    place = None if reference is None else int(np.searchsorted(used, reference))
-    knots, kept = knots_of(tissue, degree), padding_of(tissue, summary.dtype)
+def _fit(tissue: Tissue, is_reference: Array, dtype: np.dtype[Any], options: _Options) -> Curves:
+    degree, measure = int(options.degree), options.measure
+    reference = int(is_reference.argmax()) if is_reference.any() else None
+    knots, padding = knots_of(tissue, degree), padding_of(tissue, dtype)
     if options.method == "chain":
-        place = len(used) // 2 if place is None else place
-        fitted = Curves(knots, chain(tissue, knots, place, degree, measure), kept)
-    else:
-        values = joint(tissue, knots, place, options.keep_slow, degree, measure)
-        fitted = anchor(Curves(knots, values, kept), tissue, place, options.keep_slow)
-    changed = np.arange(len(used)) != place
-    return unchanged(padding, fitted.knots.shape[-1]).with_rows(used[changed], fitted, changed)
+        reference = len(knots) // 2 if reference is None else reference
+        return Curves(knots, chain(tissue, knots, reference, degree, measure), padding)
+    values = joint(tissue, knots, reference, options.keep_slow, degree, measure)
+    curves = anchor(Curves(knots, values, padding), tissue, reference, options.keep_slow)
+    # The reference is unchanged to the last bit, whatever the rounding above.
+    return curves.replace(is_reference, unchanged((1, knots.shape[1]), curves.knots.shape[2]))
 
 
 def _section(index: int, count: int, role: str) -> int:

@@ -33,6 +33,11 @@ def find_blank(tissue: Tissue, included: Array) -> Array:
     return np.asarray(~varied | (contrast < FLATTEST * usual))
 
 
+def find_live_channels(tissue: Tissue) -> Array:
+    """The channels that are not empty or saturated nearly throughout."""
+    return np.flatnonzero(tissue.unsaturated.sum((0, 2)) > 0.1 * tissue.quantiles[:, 0].size)
+
+
 def find_torn(area: Floats) -> Array:
     """Sections with much less tissue than those on both sides; a taper is not a tear."""
     padded = np.pad(area, 2, mode="edge")

@@ -49,8 +49,11 @@ class Histograms:
         limits = []
         for counts, sign in ((self.counts, -1), (self.counts[:, ::-1], 1)):
             end = (counts > 0).argmax(1)
-            pile, beside = counts[rows, end], counts[rows, np.minimum(end + 1, bins - 1)]
-            piled = (pile > SATURATED_SHARE * self.total) & (pile > 2 * beside)
+            near = counts[rows[:, None], np.minimum(end[:, None] + np.arange(24), bins - 1)]
+            pile = near[:, 0]
+            piled = (pile > SATURATED_SHARE * self.total) & (pile > 2 * near[:, 1])
+            # A peak with nothing leading up to it is a flat region, and was not cut off.
+            piled &= near[:, 1:].any(1) | (pile > 0.9 * self.total)
             edge = self.start + self.width * (end + 1 if sign < 0 else bins - 1 - end)
             limits.append(np.where(piled, edge, sign * np.inf))
         return np.stack(limits, 1)

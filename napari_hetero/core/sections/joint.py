@@ -56,7 +56,7 @@ def _slow_frames(frames: Floats, doubt: Floats, tissue: Tissue) -> Floats:
     unit = np.ones(frames.shape[1:])
     unit[:, 0] = np.exp(np.median(frames[..., 1], 0))
     tracks, level = frames / unit, tissue.background / unit[:, 0]
-    known = np.isfinite(level).all(1)
+    known = np.asarray(np.isfinite(level).all(1))
     if known.mean() > 0.7 and known.sum() > size + 3:
         predictors = np.c_[(tracks - tracks.mean(0)).mean(1), np.ones(len(tracks))]
         guess = predictors @ np.linalg.lstsq(predictors[known], level[known])[0]

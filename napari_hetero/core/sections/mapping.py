@@ -84,8 +84,11 @@ class Mapper:
             _look_up(source, out, self._tables[sections], colours)
             return
         curves, whole = self.curves, self.dtype.kind != "f"
-        lines = (line[sections] for line in (curves.knots, *curves.lines, curves.padding))
-        _follow(source, out, *lines, colours, whole, *limits_of(self.dtype))
+        knots, slopes, intercepts, padding = (
+            table[sections] for table in (curves.knots, *curves.lines, curves.padding)
+        )
+        low, high = limits_of(self.dtype)
+        _follow(source, out, knots, slopes, intercepts, padding, colours, whole, low, high)
 
     def _count(self, block: Block, piece: Array, valid: Array | None) -> Array:
         exact = np.empty(piece.shape)

@@ -17,8 +17,9 @@ from .layout import Layout, as_mask
 from .mapping import Mapper
 from .plots import densities
 from .sampling import Sample, lattice, read_lattice
+from .settling import settle
 from .summary import is_auto
-from .tissue import Tissue, describe, settle
+from .tissue import Tissue, describe
 
 IMAGE_SAMPLE = 2**21
 
@@ -52,9 +53,9 @@ class HistogramMatch:
         image = as_array(image)
         if len(self.gain) > 1 and image.shape[-1:] not in ((3,), (4,)):
             raise InputError("The match is between colour images, but this one is grey.")
-        return Mapper(self.curves, np.dtype(dtype or self.dtype), None).apply(
-            image, None, "Matching"
-        )
+        mapper = Mapper(self.curves, np.dtype(dtype or self.dtype), None)
+        result = mapper.apply(image if image.ndim else image[None], None, "Matching")
+        return result if image.ndim else result[0]
 
 
 def match_histogram(

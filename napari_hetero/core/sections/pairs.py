@@ -62,9 +62,9 @@ def _compare(
     density, shifts = density_and_shifts(points, _native(points), GRID, sigma, size)
     clear = (limits[:, :1] + 2 * sigma < GRID) & (limits[:, 1:] - 2 * sigma > GRID)
     mean = (density[first] + density[second]) / 2
-    weight = clear[first] & clear[second]
+    in_both = clear[first] & clear[second]
     # Near its optimum, the likelihood is a sum of squares weighted by 1 / density.
-    weight = weight / (mean + DENSITY_FLOOR if measure == "likelihood" else 0.25)
+    weight = in_both / (mean + DENSITY_FLOOR if measure == "likelihood" else 0.25)
     # Three more unknowns let peaks grow or shrink, as anatomy does, without having to move.
     proportions = mean[:, None] * basis(GRID, 3)
     design = np.concatenate([(shifts[first] + shifts[second]) / 2, proportions], 1)

@@ -9,7 +9,7 @@ REACH = 6  # sections compared on either side
 SHORTEST_BATCH = 3
 SMALLEST_STEP = 0.2  # of the tissue's spread
 ABRUPTNESS = 4.0  # times what anatomy would change between two sections
-STEP_COST = 6.0  # the log evidence that each step must bring
+STEP_COST = 8.0  # the log evidence that each step must bring
 CONTEXT = 60  # sections on either side that a step is judged on
 
 

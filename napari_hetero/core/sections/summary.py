@@ -14,8 +14,9 @@ from .histograms import glance
 from .layout import Layout, as_mask, find_layout, is_list, move_first, one_each
 from .plots import densities
 from .sampling import STAGE, Sample, lattice, read_lattice
+from .settling import settle
 from .stages import part_of
-from .tissue import Tissue, describe, settle
+from .tissue import Tissue, describe
 
 if TYPE_CHECKING:
     from .maps import SectionMaps
@@ -123,7 +124,7 @@ def _batches(parts: list[tuple[AnyArray, Any, Any]]) -> Iterator[tuple[list[Any]
 
 def _digest(batch: list[Any], steps: tuple[int, ...], auto: bool) -> list[Any]:
     with part_of(STAGE, 0, 3, 4):
-        (pixels, valid, mask), tally = read_lattice(*batch, steps=steps, tally=True)
+        (pixels, valid, mask), tally = read_lattice(batch[0], batch[1], batch[2], steps, tally=True)
     sample, pixels_each = Sample(pixels, valid, mask, tally), math.prod(steps)
     size = max(1, GROUP_PIXELS // pixels[0].size)
 

@@ -1,21 +1,17 @@
 """Boil a sample of each section down to the distribution of its tissue."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from ..arrays import Array, Floats, for_kernel, frozen
+from ..arrays import Array, Floats, for_kernel
 from .background import Background, find_background, find_fill
 from .histograms import Histograms, count_values, from_bytes, glance
-from .neighbours import neighbourhood_median
 from .sampling import Sample
 
 POINTS = 256
-COMMON_BACKGROUND = 0.4  # of the sections
-ODD_SPREAD = 0.25  # as a logarithm
 SHARES = (np.arange(POINTS) + 0.5) / POINTS
 _INNER = np.s_[..., POINTS // 8 : -POINTS // 8]
 
@@ -69,7 +65,7 @@ class Tissue:
 def describe(sample: Sample, pixels_each: float, *, auto: bool) -> tuple[Tissue, Tissue]:
     """The sections with their backgrounds left out (if `auto`), and with them left in.
 
-    Whether there is a background is for the whole stack to say: see `settle`.
+    Whether there is a background is for the whole stack to say: see `settling`.
     """
     pixels = for_kernel(sample.pixels)
     channels = np.moveaxis(pixels, -1, 0)
@@ -99,29 +95,6 @@ def describe(sample: Sample, pixels_each: float, *, auto: bool) -> tuple[Tissue,
         level = _colour_of(background, grey, channels)
         level = np.where((background.level == grey_fill)[:, None], fill, level)
     return _tissue(apart, pixels_each, level, fill, _kinship(channels, wanted)), everything
-
-
-def settle(parts: Sequence[tuple[Tissue, Tissue]]) -> Tissue:
-    """Join groups of sections, and decide for each whether its background is left out.
-
-    A section does as most do, unless the other choice makes it much more like them.
-    """
-    apart, everything = (_join(group) for group in zip(*parts, strict=True))
-    filled = everything.count[:, 0] > 0
-    common = np.isfinite(apart.background[:, 0]).sum() >= COMMON_BACKGROUND * filled.sum()
-    usual, other = (apart, everything) if common else (everything, apart)
-    spreads = np.log(np.nan_to_num([usual.spread.sum(1), other.spread.sum(1)]) + 1e-300)
-    oddness = abs(spreads - neighbourhood_median(spreads[0], 5))
-    switch = (oddness[0] - oddness[1] > ODD_SPREAD) & (other.count[:, 0] > 0.1 * usual.count[:, 0])
-    if common:
-        switch &= np.isnan(apart.background[:, 0])
-    rows = np.arange(len(switch)) + len(switch) * switch
-    return _join([_join([usual, other])[rows]])
-
-
-def _join(group: Sequence[Tissue]) -> Tissue:
-    names = [field.name for field in fields(Tissue)]
-    return Tissue(*(frozen(np.concatenate([getattr(t, name) for t in group])) for name in names))
 
 
 def _grey(channels: Array) -> Array:

@@ -11,8 +11,8 @@ from .neighbours import neighbourhood_median
 from .steps import find_steps
 from .walk import find_walk
 
-TAILS = 4.0  # degrees of freedom of the flicker's Student distribution
-STRIDE_POWER = 1.25
+TAILS = 8.0  # degrees of freedom of the flicker's Student distribution
+STRIDE_POWER = 1.5
 STRIDE_BLUR = 2.0  # sections
 ROUNDS = 3
 FREE_STRIDE = 1e9
@@ -26,7 +26,7 @@ def slow_part(tracks: Floats, doubt: Floats, area: Floats) -> Floats:
     """
     usual_doubt, middle = np.median(doubt, 0), np.median(tracks, 0)
     roughness = np.exp(np.log(doubt / usual_doubt)[..., :2].mean((1, 2)))
-    strides = _strides(roughness)
+    strides = _strides(roughness, area)
     unit = np.sqrt(usual_doubt.mean(0))
     standard = (tracks - middle) / unit
     axes = _flicker_axes(standard, strides)
@@ -37,12 +37,15 @@ def slow_part(tracks: Floats, doubt: Floats, area: Floats) -> Floats:
     return np.asarray(middle + paths @ axes.T * unit)
 
 
-def _strides(roughness: Floats) -> Floats:
+def _strides(roughness: Floats, area: Floats) -> Floats:
     """The variance that anatomy is likely to add at each step; one odd section does not count."""
     from scipy.ndimage import gaussian_filter1d
 
     lasting = neighbourhood_median(np.log(roughness), 1)
-    return np.asarray(np.exp(STRIDE_POWER * gaussian_filter1d(lasting, STRIDE_BLUR)))
+    shape_change = np.exp(STRIDE_POWER * gaussian_filter1d(lasting, STRIDE_BLUR))
+    # The less tissue there is, the faster its make-up changes.
+    size = np.convolve(neighbourhood_median(area, 2), [1, 1], "valid")
+    return np.asarray((1 + shape_change * np.sqrt(np.median(size) / size)) / 2)
 
 
 def _flicker_axes(tracks: Floats, strides: Floats) -> Floats:

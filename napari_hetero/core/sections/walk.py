@@ -8,7 +8,8 @@ from ..arrays import Floats
 
 RATIOS = 10 ** np.arange(-7, 3.1, 0.5)  # of the walk's variance to the flicker's
 PACES = 10 ** np.arange(-3, 3.1, 0.25)  # of the walk's variance to what was expected
-USUAL_PACE = 0.3
+SLOPE_COST = 3.0  # the log evidence that a slope must bring
+USUAL_PACE = 0.15
 PACE_SPREAD = 1.5  # s.d. of its logarithm
 
 
@@ -21,6 +22,17 @@ class Walk:
 
 
 def find_walk(series: Floats, strides: Floats, weights: Floats) -> Walk:
+    """`level_walk`, or the same about a steady slope if that explains the series clearly better."""
+    level = level_walk(series, strides, weights)
+    # Each step counts by how well it is known, so a jump or a wild stretch does not tilt the line.
+    line = np.arange(len(series))[:, None] * np.average(np.diff(level.path, axis=0), 0, 1 / strides)
+    sloped = level_walk(series - line, strides, weights)
+    if sloped.evidence - SLOPE_COST > level.evidence:
+        return Walk(sloped.path + line, sloped.evidence - SLOPE_COST)
+    return level
+
+
+def level_walk(series: Floats, strides: Floats, weights: Floats) -> Walk:
     """Average the best paths over all sizes of walk and flicker, each by its probability.
 
     `series` is (sections, channels). All channels get the same smoothing, so that a path's colours
