@@ -20,7 +20,7 @@ GUESS_ROUNDS = 12
 # A field is there if its logarithm has this standard deviation, and if it lowers the misfit by
 # this many nats a voxel more than chance would.
 FAINTEST_FIELD = 0.015
-LEAST_GAIN = 0.02
+LEAST_BENEFIT = 0.02
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,11 +34,11 @@ class Field:
 
     def gain(self, region: Region) -> Array:
         """The field on `region` of the 3-D image."""
-        axes = [
+        z, y, x = [
             _coordinate(np.arange(span.start, span.stop) - side.start, side.stop - side.start)
             for span, side in zip(region, self.box, strict=True)
         ]
-        logarithm = np.clip(polygrid3d(*axes, self.coefficients), self.low, self.high)
+        logarithm = np.clip(polygrid3d(z, y, x, self.coefficients), self.low, self.high)
         return np.asarray(np.exp(logarithm.astype(np.float32)))
 
 
@@ -57,6 +57,7 @@ class Basis:
             for along, length in zip(places, grid.shape, strict=True)
         )
         self.terms = np.array([z[a] * y[b] * x[c] for a, b, c in self.powers])
+        # Each voxel is paired with a random other one from its cell.
         side = (extents.max() or 1) / CELLS
         cells = np.ravel_multi_index(
             tuple((places * grid.spacing[:, None] / side).astype(int)), (CELLS + 1,) * 3
@@ -89,25 +90,25 @@ class Basis:
 
     def _solve(self, terms: Floats, errors: Floats, weights: Floats) -> Floats:
         system = _normal_equations(terms, errors, weights)
-        coefficients: Floats = np.linalg.lstsq(system[:, :-1], system[:, -1], rcond=1e-9)[0]
+        coefficients = np.linalg.lstsq(system[:, :-1], system[:, -1], rcond=1e-9)[0].astype(float)
         coefficients[0] -= self.log_gain(coefficients).mean()
         return coefficients
 
-    def is_real(self, coefficients: Floats, gain: float, weights: Floats) -> bool:
-        """`gain` is in nats a voxel, over voxels with these `weights`."""
+    def is_real(self, coefficients: Floats, benefit: float, weights: Floats) -> bool:
+        """`benefit` is in nats a voxel, over voxels with these `weights`."""
         by_chance = len(self.powers) * np.sum(weights**2) / np.sum(weights) ** 2
         strength = self.log_gain(coefficients).std()
-        return bool(strength > FAINTEST_FIELD and gain > LEAST_GAIN + by_chance)
+        return bool(strength > FAINTEST_FIELD and benefit > LEAST_BENEFIT + by_chance)
 
     def field(self, coefficients: Floats) -> Field:
         cube = np.zeros((DEGREE + 1,) * 3)
         cube[tuple(np.transpose(self.powers))] = coefficients
-        seen = self.log_gain(coefficients)
+        seen = np.log(self.gain(coefficients))
         return Field(self.box, cube, seen.min(), seen.max())
 
 
 def _coordinate(index: Array, length: int) -> Floats:
-    return np.clip((2 * index + 1) / length - 1, -1, 1)
+    return np.asarray(np.clip((2 * index + 1) / length - 1, -1, 1))
 
 
 @kernel

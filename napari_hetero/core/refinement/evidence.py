@@ -59,4 +59,4 @@ class Evidence:
     def rows(self, values: Array) -> Array:
         rows = np.interp(values, self.knots, STEPS * np.arange(len(self.knots)) + 0.5)
         rows[~np.isfinite(values)] = len(self.costs) - 1
-        return rows.astype(np.uint16)
+        return np.asarray(rows, np.uint16)

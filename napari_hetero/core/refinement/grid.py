@@ -22,7 +22,7 @@ class Grid:
 
     @classmethod
     def around(cls, mask: Array, spacing: Floats) -> "Grid":
-        rows = mask.any(axis=2)
+        rows = np.asarray(mask.any(axis=2))
         if not rows.any():
             raise InputError("The mask holds no finite voxel, so there is nothing to refine.")
         used = map(np.flatnonzero, (rows.any(axis=1), rows.any(axis=0), mask.any(axis=(0, 1))))

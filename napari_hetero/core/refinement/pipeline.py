@@ -58,16 +58,15 @@ def refine(
     given = _checked([image, *others], k)
     shape = given[0].shape
     steps = _spacing(spacing, len(shape))
-    # The result keeps the first contrast, so that one is always a copy.
-    contrasts = [_loaded(given[0]), *(_loaded(a) if is_lazy(a) else a for a in given[1:])]
+    contrasts = [_loaded(contrast) for contrast in given]
     inside = _inside(contrasts[0], mask)
     grid = Grid.around(_as_volume(inside), steps)
     if isinstance(mask, str | Foreground):
         contrasts[1:] = map(_without_padding, contrasts[1:])
     volumes = [_as_volume(contrast) for contrast in contrasts]
     sample = Sample.of(grid, volumes, _padding(volumes[0], _as_volume(inside)))
-    if not np.isfinite(sample.values[:, 0]).any(axis=1).all():
-        raise InputError("One of the other contrasts has no finite voxel inside the mask.")
+    if any(len(np.unique(v[np.isfinite(v)])) < 2 for v in sample.values[1:, 0]):
+        raise InputError("Another contrast is constant or missing inside the mask: leave it out.")
 
     models = [model or learn(contrasts[0], mask=inside)]
     models += [learn(other, mask=inside) for other in contrasts[1:]]
@@ -84,8 +83,8 @@ def refine(
     evidence = [Evidence.of(each, tissues.shares) for each in tissues.contrasts]
     board, within = board_for(grid)
     rows = np.zeros((len(volumes), *board), np.uint16)
-    for out, *contrast in zip(rows, volumes, tissues.fields, evidence, strict=True):
-        _look_up(out[within], grid, *contrast)
+    for out, volume, field, table in zip(rows, volumes, tissues.fields, evidence, strict=True):
+        _look_up(out[within], grid, volume, field, table)
     labels = np.zeros(volumes[0].shape, np.uint8)
     costs = [each.costs for each in evidence]
     labels[grid.box], parts = infer(grid, rows, costs, tissues.shares, smoothing)
@@ -128,6 +127,7 @@ def _as_volume(array: Array) -> Array:
 
 
 def _loaded(image: AnyArray) -> Array:
+    """A C-ordered copy, which the result can keep whatever becomes of the original."""
     out = np.empty(image.shape, kernel_dtype(image.dtype))
     for region, piece in scan(_with_region, image, stage="Reading"):
         out[region] = piece

@@ -23,7 +23,7 @@ AGREEMENT = 0.75
 # The neighbours already tell of class sizes, so the shares count for little.
 SHARE_WEIGHT = 0.25
 SWEEPS = 8
-NOTICEABLE = CERTAIN // 50
+NOTICEABLE = CERTAIN // 25
 TASK_VOXELS = 2**19
 STAGE = "Applying the spatial prior"
 
@@ -103,14 +103,14 @@ def _update(
             scores[c] = 0 if c == best or behind < -12 else math.exp(behind)
             total += scores[c]
         # The best class takes what rounding leaves, so that the parts add up exactly.
-        rest, change, scale = CERTAIN, 0, CERTAIN / total
+        rest, change, scale = CERTAIN, np.int64(0), CERTAIN / total
         for c in range(k):
             if c != best:
                 part = int(scores[c] * scale)
                 change += abs(part - np.int64(parts[at, c]))
                 parts[at, c] = part
                 rest -= part
-        change = max(change, abs(rest - np.int64(parts[at, best])))
+        change += abs(rest - np.int64(parts[at, best]))
         parts[at, best] = rest
         labels[at] = best + 1
         if change > NOTICEABLE:

@@ -44,8 +44,8 @@ def fit_tissues(
     fit = _Fit(sample, start, noises, basis, biased).run()
     if must_be_real and biased:
         plain = _Fit(sample, start, noises, basis, []).run()
-        gains = plain.misfit() - fit.misfit()
-        real = [c for c in biased if basis.is_real(fit.fields[c], gains[c], fit.purity)]
+        benefits = plain.misfit() - fit.misfit()
+        real = [c for c in biased if basis.is_real(fit.fields[c], benefits[c], fit.purity)]
         if real != biased:
             fit = _Fit(sample, start, noises, basis, real).run() if real else plain
     order = np.argsort(fit.contrasts[0].means, kind="stable")
