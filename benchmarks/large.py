@@ -4,6 +4,7 @@ python benchmarks/large.py [--gigabytes 8] [--chunks cubes sections] [--commands
 
 Each command runs in its own process, on a generated stack and on one a tenth as deep. The stacks
 are written to the temporary folder, which needs room for about their size, and then deleted.
+It needs Linux, where a process can read its own peak memory.
 """
 
 import argparse
@@ -55,8 +56,13 @@ def write_stack(path, depth, chunks):
         array[start:stop] = np.stack([next(sections) for _ in range(start, stop)])
 
 
+def processor_seconds():
+    times = os.times()
+    return times.children_user + times.children_system
+
+
 def measure(command, source):
-    """Seconds and peak resident megabytes of one run of the command."""
+    """Seconds, processor seconds and peak resident megabytes of one run of the command."""
     output = source.with_name("model.json" if command == "learn" else "result.ome.zarr")
     # A child inherits its parent's peak, so the command reports its own as it ends.
     script = (
@@ -65,19 +71,21 @@ def measure(command, source):
         "cli.main()"
     )
     words = [sys.executable, "-c", script, command, source, "-o", output]
-    start = time.perf_counter()
+    start, used = time.perf_counter(), processor_seconds()
     run = subprocess.run(words, capture_output=True, text=True, check=False)
-    seconds = time.perf_counter() - start
+    seconds, used = time.perf_counter() - start, processor_seconds() - used
     if run.returncode:
         sys.exit(run.stderr)
     shutil.rmtree(output) if output.is_dir() else output.unlink()
-    return seconds, int(run.stdout.split("VmHWM:")[1].split()[0]) * 1024 / 1e6
+    return seconds, used, int(run.stdout.split("VmHWM:")[1].split()[0]) * 1024 / 1e6
 
 
 def compare(command, small, large):
     measure(command, small)  # compiles the kernels
-    (short, _), (long, peak) = measure(command, small), measure(command, large)
-    return f"{short:.1f}", f"{long:.1f}", f"{long / short:.1f}×", f"{peak:.0f}"
+    short, short_used, _ = measure(command, small)
+    long, long_used, peak = measure(command, large)
+    ratios = f"{long / short:.1f}×", f"{long_used / short_used:.1f}×"
+    return f"{short:.1f}", f"{long:.1f}", *ratios, f"{peak:.0f}"
 
 
 def main():
@@ -98,7 +106,7 @@ def main():
                 print(*rows[-1], file=sys.stderr)
     size = 10 * tenth * SECTION_BYTES / 1e9
     print(f"{10 * tenth}×{SIDE}×{SIDE} uint16 ({size:.1f} GB), {os.cpu_count()} cores\n")
-    header = "Command", "Chunks", "A tenth (s)", "All (s)", "Ratio", "Peak memory (MB)"
+    header = "Command", "Chunks", "A tenth (s)", "All (s)", "Ratio", "CPU ratio", "Peak MB"
     print(markdown_table(header, rows))
 
 

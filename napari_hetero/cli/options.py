@@ -88,9 +88,14 @@ Mask = Annotated[
 ]
 Model = Annotated[Path | None, _plain("FILE", "Use this saved model instead of learning one.")]
 KeepDtype = Annotated[
-    bool, _plain(None, "Round to the input's type instead of saving floats.", "--keep-dtype")
+    bool,
+    _plain(
+        None, "Round to the input's type instead of saving floats.", "--keep-dtype/--no-keep-dtype"
+    ),
 ]
-AsLabels = Annotated[bool, _plain(None, "Save level numbers, not grey values.", "--labels")]
+AsLabels = Annotated[
+    bool, _plain(None, "Save level numbers, not grey values.", "--labels/--no-labels")
+]
 Boundaries = Annotated[str, _plain("V,V,...", "Cut at these intensities.")]
 BoundaryLabels = Annotated[
     str, _plain("N,N,...", "The label of each interval between --boundaries; by default 1,2,3...")
@@ -99,7 +104,7 @@ Table = Annotated[
     Path | None, _plain("FILE", "Save each label's voxels, mL, mean and s.d. as CSV.")
 ]
 Refine = Annotated[
-    bool, _plain(None, "Remove the bias field and apply a spatial prior.", "--refine")
+    bool, _plain(None, "Remove the bias field and apply a spatial prior.", "--refine/--no-refine")
 ]
 Also = Annotated[
     list[Path] | None,

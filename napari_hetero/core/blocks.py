@@ -4,11 +4,10 @@ import itertools
 import math
 import os
 import sys
-import uuid
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
 from functools import partial
@@ -17,8 +16,9 @@ from typing import Any, TypeVar
 import numpy as np
 
 from .arrays import AnyArray, Array, Region, as_dask, is_lazy, memory_order
+from .graphs import block_tasks, chunked_like
 from .progress import report
-from .remote import cluster_in_use, keep_busy
+from .remote import cluster_in_use, on_cluster
 
 T = TypeVar("T")
 U = TypeVar("U")
@@ -40,6 +40,9 @@ class Block:
 
     region: Region
     inner: Region
+
+    def pieces(self, arrays: Sequence[AnyArray]) -> list[AnyArray]:
+        return [array if array is None else array[self.region[: array.ndim]] for array in arrays]
 
 
 @contextmanager
@@ -67,22 +70,27 @@ def in_parallel(
 ) -> Iterator[U]:
     """`map` on a thread pool, in order, with progress; only a few results wait at a time."""
     items = list(items)
-    width = min(width or thread_count(), len(items))
-    report(stage, 0, len(items))
-    if width <= 1:
+    return _in_order(function, items, len(items), stage, width or thread_count())
+
+
+def _in_order(
+    function: Callable[[T], U], items: Iterable[T], total: int, stage: str, width: int
+) -> Iterator[U]:
+    report(stage, 0, total)
+    if min(width, total) <= 1:
         for done, item in enumerate(items, 1):
             yield function(item)
-            report(stage, done, len(items))
+            report(stage, done, total)
         return
     pool = ThreadPoolExecutor(width, "napari-hetero")
     try:
         submitted = (pool.submit(function, item) for item in items)
         pending: deque[Future[U]] = deque(itertools.islice(submitted, 2 * width))
-        for done in range(1, len(items) + 1):
+        for done in range(1, total + 1):
             result = pending.popleft().result()
             pending.extend(itertools.islice(submitted, 1))
             yield result
-            report(stage, done, len(items))
+            report(stage, done, total)
     finally:
         pool.shutdown(cancel_futures=True)
 
@@ -104,25 +112,19 @@ def scan(
     arrays = (image, *others)
     if not any(map(is_lazy, arrays)):
         blocks = _blocks(_memory_cuts(image, whole), halo)
-        return in_parallel(lambda b: function(b, *_pieces(arrays, b)), blocks, stage)
-
-    from dask.delayed import delayed
+        return in_parallel(lambda b: function(b, *b.pieces(arrays)), blocks, stage)
 
     # What is in memory stays NumPy, so that a cluster is sent only the part that it needs.
     sources = [as_dask(array) if is_lazy(array) else array for array in arrays]
     chunked = as_dask(sources[0])
     cuts = _lazy_cuts(chunked, whole, HALO_BLOCK_BYTES if halo else LAZY_BLOCK_BYTES)
     blocks = _blocks(cuts, halo)
-
-    def task(block: Block) -> Any:
-        # One graph a block bounds the memory, whatever order dask would choose for the whole.
-        return delayed(partial(function, block))(*_pieces(sources, block))
-
+    tasks = block_tasks(function, sources, blocks, stage)
     if client := cluster_in_use():
-        return _on_cluster(client, map(task, blocks), len(blocks), stage)
+        return on_cluster(client, tasks, len(blocks), stage)
     block_bytes = chunked.dtype.itemsize * math.prod(int(np.diff(c).max(initial=1)) for c in cuts)
     width = _threads.get() or min(thread_count(), max(2, LAZY_BYTES_AT_ONCE // block_bytes))
-    return in_parallel(lambda b: task(b).compute(scheduler="synchronous"), blocks, stage, width)
+    return _in_order(lambda t: t.compute(scheduler="synchronous"), tasks, len(blocks), stage, width)
 
 
 def transform(
@@ -138,14 +140,14 @@ def transform(
         import dask.array as da
 
         image = as_dask(image).rechunk(dict.fromkeys(whole, -1))
-        lazy = [a if a is None else _chunked_like(image, a) for a in others]
+        lazy = [a if a is None else chunked_like(image, a) for a in others]
         meta = np.empty((0,) * image.ndim, dtype)
         fill = partial(_fill_chunk, function, dtype)
         return da.map_blocks(fill, image, *lazy, dtype=dtype, meta=meta)
     out = np.empty_like(image, dtype, subok=False)
 
     def fill_block(block: Block) -> None:
-        pieces = [p if p is None else np.asarray(p) for p in _pieces((image, *others), block)]
+        pieces = [p if p is None else np.asarray(p) for p in block.pieces((image, *others))]
         function(block.region, out[block.region], *pieces)
 
     deque(in_parallel(fill_block, _blocks(_memory_cuts(image, whole), ()), stage), maxlen=0)
@@ -158,30 +160,6 @@ def _fill_chunk(
     out = np.empty_like(pieces[0], dtype, subok=False)
     function(tuple(slice(*span) for span in block_info[0]["array-location"]), out, *pieces)
     return out
-
-
-def _pieces(arrays: Sequence[AnyArray], block: Block) -> list[AnyArray]:
-    return [array if array is None else array[block.region[: array.ndim]] for array in arrays]
-
-
-def _chunked_like(image: AnyArray, array: AnyArray) -> AnyArray:
-    """An array in memory becomes one view a chunk, so that no task carries all of it."""
-    import dask.array as da
-
-    if is_lazy(array):
-        return as_dask(array).rechunk(image.chunks)
-    name = f"views-{uuid.uuid4().hex}"
-    places = zip(np.ndindex(image.numblocks), da.core.slices_from_chunks(image.chunks), strict=True)
-    views = {(name, *index): array[region] for index, region in places}
-    return da.Array(views, name, image.chunks, array.dtype)
-
-
-def _on_cluster(client: Any, tasks: Iterator[Any], total: int, stage: str) -> Iterator[Any]:
-    report(stage, 0, total)
-    with closing(keep_busy(client, map(client.compute, tasks))) as futures:
-        for done, future in enumerate(futures, 1):
-            yield future.result()
-            report(stage, done, total)
 
 
 def _memory_cuts(image: Array, whole: Sequence[int]) -> list[list[int]]:

@@ -4,8 +4,10 @@ import itertools
 import sys
 from collections import deque
 from collections.abc import Generator, Iterator
-from contextlib import suppress
+from contextlib import closing, suppress
 from typing import Any
+
+from .progress import report
 
 # How long work that was stopped waits for the tasks that workers have already begun.
 SETTLE_SECONDS = 10
@@ -17,6 +19,15 @@ def cluster_in_use() -> Any:
         with suppress(ValueError):
             return distributed.default_client()
     return None
+
+
+def on_cluster(client: Any, tasks: Iterator[Any], total: int, stage: str) -> Iterator[Any]:
+    """The results of delayed `tasks`, in order and with progress."""
+    report(stage, 0, total)
+    with closing(keep_busy(client, map(client.compute, tasks))) as futures:
+        for done, future in enumerate(futures, 1):
+            yield future.result()
+            report(stage, done, total)
 
 
 def keep_busy(client: Any, submitted: Iterator[Any]) -> Generator[Any, None, None]:
