@@ -17,6 +17,7 @@ from .compiled import inline
 MOST_BINS = 1280
 TAIL_BINS = 192
 DIFFERENCE_CLASSES = 64
+LARGEST_VALUE = 1e120  # beyond it a voxel counts as infinite, since sums of squares would overflow
 
 
 @inline
@@ -28,7 +29,7 @@ def compand(distance: float) -> int:
 
 def companded_edges(count: int) -> Floats:
     """Edges from 0: eight intervals of width 1, eight of width 2, eight of width 4 and so on."""
-    return np.r_[0.0, np.cumsum(2.0 ** (np.arange(count) // 8))]
+    return np.pad(np.cumsum(2.0 ** (np.arange(count) // 8)), (1, 0))
 
 
 @dataclass(frozen=True)
@@ -48,7 +49,15 @@ class Grid:
     @cached_property
     def edges(self) -> Floats:
         tail = companded_edges(TAIL_BINS)[1:]
-        return self.origin + self.width * np.r_[-tail[::-1], : self.count + 1, self.count + tail]
+        in_widths: Floats = np.r_[-tail[::-1], : self.count + 1, self.count + tail]
+        return self.origin + self.width * in_widths
+
+    @property
+    def is_aligned(self) -> bool:
+        """Whether the edges lie midway between grey levels or, without levels, on round numbers."""
+        if self.step:
+            return abs(math.remainder(self.width, self.step)) < 1e-9 * self.step
+        return math.frexp(self.width)[0] == 0.5 and self.origin % self.width == 0
 
     def spanning(self, lowest: float, highest: float, bins: int) -> "Grid":
         """`bins` equal bins over a range, or one a level if there are no more levels than that."""

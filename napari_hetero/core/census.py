@@ -43,11 +43,11 @@ class Census:
     @property
     def mean(self) -> Floats:
         """NaN for a label without voxels, as is `sd`."""
-        return self._moment(1) + self.pivot
+        return np.asarray(self._moment(1) + self.pivot)
 
     @property
     def sd(self) -> Floats:
-        return np.sqrt((self._moment(2) - self._moment(1) ** 2).clip(0))
+        return np.asarray(np.sqrt((self._moment(2) - self._moment(1) ** 2).clip(0)))
 
     def regroup(self, labels: Array, count: int) -> "Census":
         """The census that results when label i + 1 becomes `labels[i]`, one of 1…`count`."""
@@ -106,7 +106,11 @@ def take_census(
     label_map = labels if isinstance(labels, LabelMap) else None
     rule, given = resolve_mask(image, mask if label_map else labels)
     reference = resolve_mask(image, reference)[1]
-    count = labels.count if label_map else int(labels.max())
+    count = (
+        labels.count if isinstance(labels, LabelMap) else int(max(np.nanmax(np.asarray(given)), 0))
+    )
+    if count >= 2**16:
+        raise InputError(f"Labels can be measured up to 65535, and these reach {count}.")
     pivot = float(np.median(label_map.cuts)) if label_map and len(label_map.cuts) else 0.0
     ml = np.array(voxel_ml, float, ndmin=3)
     measure = partial(_measure_block, label_map, rule, count, axis, ml, pivot)
@@ -148,7 +152,7 @@ def _measure_block(
 ) -> tuple[slice, Array, Floats, Array, Floats]:
     labels = np.empty_like(piece, np.uint16, subok=False)
     if label_map is None:
-        labels[...] = given
+        labels[...] = np.fmax(np.asarray(given), 0)
     else:
         fill_labels(label_map.function, rule, block.region, labels, piece, given)
     tissues, columns = _numbered(np.zeros_like(labels) if reference is None else reference)
@@ -158,10 +162,9 @@ def _measure_block(
     order = memory_order(volumes[0])
     slices = np.zeros((piece.shape[axis], count + 1), np.int64)
     totals, sums = _no_totals(count), np.zeros((count + 1, len(tissues), 3))
-    _add_up(
-        *(for_kernel(array.transpose(order)) for array in (*volumes, ml)),
-        order.index(axis % piece.ndim + 3 - piece.ndim), pivot, slices, totals, sums,
-    )  # fmt: skip
+    piece_axis = order.index(axis % piece.ndim + 3 - piece.ndim)
+    piece, labels, columns, ml = (for_kernel(array.transpose(order)) for array in (*volumes, ml))
+    _add_up(piece, labels, columns, ml, piece_axis, pivot, slices, totals, sums)
     return block.region[axis], slices, totals, tissues, sums
 
 

@@ -19,7 +19,8 @@ def cluster(
     """Divide the intensities into `k` classes, labelled from dark to bright. Repeatable.
 
     "kmeans" is the exact optimum. "isd" starts from the exact best intervals under eq. 9 and then
-    moves single bins while that lowers the cost, so its classes need not be intervals.
+    moves single bins while that lowers the cost, so its classes need not be intervals. Hot
+    voxels and metal (`Model.outlying`) take no class from it: they join the outermost ones.
 
     Raises:
         InputError: if the model holds fewer distinct values than `k`.
@@ -31,10 +32,13 @@ def cluster(
             f"{k} classes were asked for, but the image has only {len(values)} distinct values "
             "(or filled bins) in the mask."
         )
-    groups = interval_optima(model, method).groups(k)
-    if method == "isd":
-        _move_bins(values - float(model.quantile(0.5)), weights, groups, k)
-    return label_map_of(model, groups)
+    if method == "kmeans":
+        return label_map_of(model, least_squares_optima(model).groups(k))
+    fitted = np.flatnonzero(~model.outlying[model.counts > 0])
+    start, stop = (int(fitted[0]), int(fitted[-1]) + 1) if len(fitted) >= k else (0, len(values))
+    groups = _pairwise_optima(model, start, stop).groups(k)
+    _move_bins(values[start:stop] - float(model.quantile(0.5)), weights[start:stop], groups, k)
+    return label_map_of(model, np.pad(groups, (start, len(values) - stop), "edge"))
 
 
 def cluster_cost(model: Model, labels: LabelMap, method: str = CLUSTER_METHOD.default) -> float:
@@ -47,20 +51,25 @@ def cluster_cost(model: Model, labels: LabelMap, method: str = CLUSTER_METHOD.de
     return float(2 * total @ scatter if method == "isd" else scatter.sum())
 
 
-@lru_cache(maxsize=16)
-def interval_optima(model: Model, method: str) -> IntervalOptima:
+@lru_cache(maxsize=8)
+def least_squares_optima(model: Model) -> IntervalOptima:
     """Kept per model, so that a slider over k or levels only reads off the answer."""
-    most = CLASSES.high if method == "isd" else LEVELS.high
-    return best_intervals(
-        *_weighted_values(model, method), int(most or 0), pairwise=method == "isd"
-    )
+    return best_intervals(*_weighted_values(model, "kmeans"), int(LEVELS.high or 0), pairwise=False)
+
+
+@lru_cache(maxsize=8)
+def _pairwise_optima(model: Model, start: int, stop: int) -> IntervalOptima:
+    values, weights = (array[start:stop] for array in _weighted_values(model, "isd"))
+    return best_intervals(values, weights, int(CLASSES.high or 0), pairwise=True)
 
 
 def label_map_of(model: Model, groups: Array) -> LabelMap:
     """The map that gives each filled bin's group, numbered by mean intensity."""
     filled = np.flatnonzero(model.counts)
     counts = model.counts[filled]
-    means = np.bincount(groups, counts * model.centres[filled]) / np.bincount(groups, counts)
+    usual = model.centres[~model.outlying]
+    values = model.centres[filled].clip(usual[0], usual[-1])
+    means = np.bincount(groups, counts * values) / np.bincount(groups, counts)
     labels = np.argsort(np.argsort(means, kind="stable"))[groups] + 1
     changes = np.flatnonzero(np.diff(labels))
     # Empty bins between two classes are shared out evenly.

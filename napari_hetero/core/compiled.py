@@ -42,5 +42,5 @@ def _prefetch(_context: Any, address: Any) -> Any:
     return numba.types.void(address), generate
 
 
-prefetch: Callable[[Any], None] = numba.extending.intrinsic(_prefetch)
-reinterpret: Callable[[Any, Any], Any] = numba.extending.intrinsic(_reinterpret)
+prefetch: Any = numba.extending.intrinsic(_prefetch)
+reinterpret: Any = numba.extending.intrinsic(_reinterpret)

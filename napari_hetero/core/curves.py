@@ -33,19 +33,23 @@ def contrast(
         return Curve(ends, np.array([model.lowest, model.highest]), strength)
     inputs = model.edges.clip(model.lowest, model.highest)
     inputs[[0, -1]] = model.lowest, model.highest
-    shares = model.counts if curve == "equalise" else np.diff(inputs) * _slopes(model, trim)
+    shares = model.counts if curve == "equalise" else _shares(model, np.diff(inputs), trim)
     running = np.r_[0, np.cumsum(shares)]
-    outputs = model.lowest + (model.highest - model.lowest) * running / running[-1]
+    outputs = np.interp(running / running[-1], [0, 1], [model.lowest, model.highest])
     distinct = np.r_[np.diff(inputs) > 0, True]
     return Curve(inputs[distinct], outputs[distinct], strength)
 
 
-def _slopes(model: Model, trim: float) -> Floats:
-    filled = model.counts > 0
+def _shares(model: Model, spans: Floats, trim: float) -> Floats:
+    filled, widths = model.counts > 0, np.diff(model.edges)
+    # The bin of a hot voxel can be any width, and must not claim range for that.
+    widths = np.where(model.outlying, widths[model.counts.argmax()], widths)
     # Voxels per σ is the density after the transform, so wide tissues do not count as thin.
-    density = model.counts * model.sigma / np.diff(model.edges)
-    # Capping the weights keeps padding from setting what is typical.
-    weights = np.minimum(model.counts, 0.05 * model.counts.sum())[filled]
-    typical = np.exp(np.average(np.log(density[filled]), weights=weights))
+    density = model.counts * model.sigma / widths
+    # Padding must not set what is typical.
+    weights = (model.counts * ~model.constant)[filled]
+    typical = np.exp(
+        np.average(np.log(density[filled]), weights=weights if weights.any() else None)
+    )
     share = np.sqrt(np.minimum(density / (trim * typical), 1)) if trim else filled
-    return np.asarray(share / model.sigma)
+    return np.asarray(share * np.minimum(spans, widths) / model.sigma)

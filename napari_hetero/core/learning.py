@@ -12,9 +12,9 @@ from .blocks import scan
 from .errors import InputError
 from .masks import Mask
 from .model import Model
+from .neighbours.tally import Tally, tally_block
 from .parameters import BINS, SPREAD
 from .sources import Source, sources_of, survey
-from .neighbours.tally import Tally, tally_block
 
 
 def learn(
@@ -29,8 +29,8 @@ def learn(
 
     Args:
         image: a 2-D or 3-D array of any real dtype, in memory or lazy, or a list of them to pool.
-            Further leading axes are time, and a 4-D array's last axis of length 3 or 4 is colour.
-            Neither holds neighbours. NaN and infinite voxels are ignored.
+            Further leading axes are time, and a 4-D array's last axis of length 1, 3 or 4 is
+            colour. Neither holds neighbours. NaN and infinite voxels are ignored.
         mask: "auto" for the `foreground`, None for all voxels, or an array; for a list of images,
             also a list of these. A voxel outside the mask is nobody's neighbour.
         bins: that many equal bins, or one a grey level if there are fewer levels. By default the
@@ -43,6 +43,8 @@ def learn(
     """
     SPREAD.check(spread)
     bins = int(BINS.check(bins or 0))
+    if bins == 1:
+        raise InputError("bins must be at least 2, or 0 to suit them to the data.")
     sources = sources_of(image, mask, channel_axis)
     grid = choose_grid(*survey(sources))
     tally = _tally(sources, grid)
@@ -95,8 +97,10 @@ def _tally(sources: list[Source], grid: Grid) -> Tally:
 
 def _looks_repeated(tally: Tally) -> bool:
     """Whether identical neighbours are common at every intensity, not just in padding."""
-    counts, equal = tally.counts, tally.isd[:, DIFFERENCE_CLASSES - 1]
-    return bool(np.median(equal[counts > 0] / counts[counts > 0]) > 0.45)
+    zero, filled = DIFFERENCE_CLASSES - 1, tally.counts > 0
+    # The zero class is half as wide as the two beside it, so noise alone seldom fills it more.
+    below, equal, above = tally.isd[filled, zero - 1 : zero + 2].T / tally.counts[filled]
+    return bool(np.median(equal - below - above) > 0)
 
 
 def _to_model(grid: Grid, tally: Tally, bins_given: bool, spread: str, auto_mask: bool) -> Model:

@@ -13,14 +13,23 @@ _INDEX_CELLS = 2**13
 class Piecewise:
     """`offsets[i] + slopes[i]·v` on the i-th interval between `cuts`; `missing` where v is NaN.
 
-    A value equal to a cut belongs to the interval above it.
+    A value equal to a cut belongs to the interval above it. A rising function may give its values
+    `at_cuts`, which rounding then never oversteps.
     """
 
     def __init__(
-        self, cuts: Floats, offsets: Floats, slopes: Floats | None, missing: float
+        self,
+        cuts: Floats,
+        offsets: Floats,
+        slopes: Floats | None,
+        missing: float,
+        at_cuts: Floats | None = None,
     ) -> None:
         slopes = np.zeros(len(offsets)) if slopes is None else slopes
-        self._pieces = np.column_stack([np.r_[cuts, np.nan], offsets, slopes])
+        self._pieces = np.tile([np.nan, 0, 0, -np.inf, np.inf], (len(offsets), 1))
+        self._pieces[:-1, 0], self._pieces[:, 1], self._pieces[:, 2] = cuts, offsets, slopes
+        if at_cuts is not None:
+            self._pieces[1:, 3] = self._pieces[:-1, 4] = at_cuts
         self._missing = float(missing)
         self._tables: dict[tuple[np.dtype[Any], np.dtype[Any]], Array] = {}
         # An index over the crowded cuts starts each search next to its answer.
@@ -97,4 +106,5 @@ def _evaluate(
         while value >= pieces[piece, 0]:
             piece += np.uint64(1)
         result = pieces[piece, 1] + pieces[piece, 2] * min(max(value, -1e300), 1e300)
+        result = min(max(result, pieces[piece, 3]), pieces[piece, 4])
         out[x] = min(max(np.rint(result), low), high) if whole else result

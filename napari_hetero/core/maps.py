@@ -59,7 +59,9 @@ class Curve(GreyMap):
         slopes = np.r_[0, np.diff(self.outputs) / np.diff(self.inputs), 0]
         offsets = np.r_[self.outputs[0], self.outputs - slopes[1:] * self.inputs]
         blend = self.strength
-        return Piecewise(self.inputs, blend * offsets, blend * slopes + (1 - blend), np.nan)
+        at_cuts = blend * self.outputs + (1 - blend) * self.inputs
+        rising = at_cuts if (slopes >= 0).all() else None
+        return Piecewise(self.inputs, blend * offsets, blend * slopes + (1 - blend), np.nan, rising)
 
 
 @dataclass(frozen=True, eq=False)

@@ -29,16 +29,13 @@ class Foreground:
         """The mask of `piece`, which is `image[region]`, laid out in memory like it."""
         order = memory_order(piece)
         cells = self.lattice.cells_of(region)
-        needed, voxel_cell = zip(
-            *(np.unique(cells[axis], return_inverse=True) for axis in order[:-1]),
-            (cells[order[-1]], None),
-            strict=True,
-        )
-        zones = self.zones.transpose(order)
-        for axis, wanted in enumerate(needed):
-            zones = zones.take(wanted, axis)
-        zone_row = np.arange(zones[..., 0].size).reshape(zones.shape[:-1])
-        zone_row = np.ravel(zone_row[np.ix_(*voxel_cell[:-1])])
+        # Rows of zones at full length, and for each row of voxels the number of its zone row.
+        zones, zone_row = self.zones.transpose(order), np.zeros(1, np.intp)
+        for place, axis in enumerate(order[:-1]):
+            needed, voxel_cell = np.unique(cells[axis], return_inverse=True)
+            zones = zones.take(needed, place)
+            zone_row = np.add.outer(zone_row * len(needed), voxel_cell).ravel()
+        zones = zones.take(cells[order[-1]], -1)
         values = for_kernel(piece.transpose(order))
         rule = self.background
         limits = np.array([rule.low, rule.high, rule.padding], np.result_type(values, np.float32))
@@ -71,10 +68,11 @@ def find_foreground(image: AnyArray, *, channel_axis: int | None = None) -> Fore
     frames, frame_zones = as_frames(sample, axes), as_frames(zones, axes)
     background = Background()
     if len(axes) > 1:
+        strides = [1] * (3 - len(axes)) + [lattice.strides[axis] for axis in axes]
         indices = list(np.ndindex(frames.shape[:-3]))
         background = find_background(frames[indices[len(indices) // 2]])
         for index in indices:
-            frame_zones[index] = outline(frames[index], background)
+            frame_zones[index] = outline(frames[index], strides, background)
     return Foreground(lattice, sample, zones, background)
 
 
@@ -130,7 +128,7 @@ def resolve_mask(
 def mask_of_frame(mask: Mask, frame: tuple[int, ...]) -> Mask:
     """From a resolved mask of a time series, the mask of `image[frame]`."""
     if not isinstance(mask, Foreground):
-        return mask if mask is None else mask[frame]
+        return mask if mask is None or isinstance(mask, str) else mask[frame]
     lattice = Lattice(mask.lattice.shape[len(frame) :], mask.lattice.strides[len(frame) :])
     return Foreground(lattice, mask.sample[frame], mask.zones[frame], mask.background)
 
@@ -140,7 +138,8 @@ def selected(
 ) -> Array | None:
     """The bool mask of `piece`, or None where every voxel counts."""
     if rule is not None:
-        return rule.within(piece, region)
+        everything = rule.background.is_absent and piece.dtype.kind != "f"
+        return None if everything else rule.within(piece, region)
     if mask_piece is None or mask_piece.dtype == bool:
         return mask_piece
     return np.asarray((mask_piece > 0) | (mask_piece < 0))  # NaN is outside

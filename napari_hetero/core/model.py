@@ -11,7 +11,9 @@ from .arrays import Array, Floats, frozen
 from .binning import DIFFERENCE_CLASSES, aligned_grid, bulk_range, companded_edges
 from .errors import InputError
 from .parameters import SPREAD
-from .spreads import measure_spread, usable_sigma
+from .spreads import constant_bins, measure_spread, usable_sigma
+
+RARE_SHARE = 0.005
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,14 +59,37 @@ class Model:
     @cached_property
     def sigma(self) -> Floats:
         """σ per bin, always positive: eq. 2, with sparse and constant bins taken from nearby."""
-        return frozen(
-            usable_sigma(self.squares, self.isd, self.difference_edges, self.spread, self.step)
-        )
+        options = self.difference_edges, self.spread, self.step
+        sigma = usable_sigma(self.squares, self.isd, *options)
+        if self.outlying.any():  # hot voxels do not lend their σ to the sparse bins beside them
+            usual = ~self.outlying
+            sigma[usual] = usable_sigma(self.squares[usual], self.isd[usual], *options)
+        return frozen(sigma)
 
     @property
     def raw_sigma(self) -> Floats:
         """σ per bin from its own voxels alone; NaN where there are none."""
         return measure_spread(self.squares, self.isd, self.difference_edges, self.spread)
+
+    @cached_property
+    def constant(self) -> Array:
+        """The bins of padding and saturation."""
+        return frozen(constant_bins(self.squares, self.isd))
+
+    @cached_property
+    def outlying(self) -> Array:
+        """The bins of hot voxels and metal: a few voxels beyond a gap far wider than the rest."""
+        filled = np.flatnonzero(self.counts)
+        values, share = self.centres[filled], np.cumsum(self.counts[filled]) / self.counts.sum()
+        first, last = np.searchsorted(share, [RARE_SHARE, 1 - RARE_SHARE])
+        while first < last:
+            reach = 2 * (values[last] - values[first])
+            start = np.searchsorted(values, values[first] - reach)
+            stop = np.searchsorted(values, values[last] + reach, side="right")
+            if (start, stop - 1) == (first, last):
+                return frozen((self.centres < values[first]) | (self.centres > values[last]))
+            first, last = start, stop - 1
+        return frozen(np.zeros(len(self.counts), bool))
 
     def sigma_at(self, values: Any) -> Floats:
         """σ of the bins that `values` fall in; the outer bins serve values beyond them."""

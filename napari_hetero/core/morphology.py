@@ -11,18 +11,19 @@ from .arrays import Array
 from .compiled import kernel
 
 
-def dilate(mask: Array, radius: int) -> Array:
-    return _grow(mask, [radius] * 3, [radius] * 3)
+def dilate(mask: Array, radius: int | Sequence[int]) -> Array:
+    radii = [radius] * 3 if isinstance(radius, int) else radius
+    return _grow(mask, radii, radii)
 
 
-def erode(mask: Array, radius: int) -> Array:
+def erode(mask: Array, radius: int | Sequence[int]) -> Array:
     return ~dilate(~mask, radius)
 
 
 def opening(mask: Array, size: int | Sequence[int]) -> Array:
     """The parts of `mask` in which a box of `size` cells fits."""
-    sizes = np.broadcast_to(size, 3)
-    back, forth = ((sizes - 1) // 2).tolist(), (sizes // 2).tolist()
+    sizes = [size] * 3 if isinstance(size, int) else size
+    back, forth = [(n - 1) // 2 for n in sizes], [n // 2 for n in sizes]
     return _grow(~_grow(~mask, back, forth), forth, back)
 
 

@@ -49,7 +49,7 @@ SPREAD = Parameter(
     "Spread",
     "sd",
     "How the width of each intensity's neighbour distribution is measured.",
-    choices={"sd": "Standard deviation", "mad": "MAD", "iqr": "IQR"},
+    choices={"sd": "s.d.", "mad": "MAD", "iqr": "IQR"},
 )
 STRENGTH = Parameter(
     "strength", "Strength", 1.0, "From 0, a straight line, to 1, the full redistribution.", 0, 1

@@ -5,7 +5,7 @@ from functools import lru_cache
 import numpy as np
 
 from .arrays import Array, Floats
-from .clustering import interval_optima, label_map_of
+from .clustering import label_map_of, least_squares_optima
 from .maps import LabelMap, Quantiser
 from .model import Model, distance
 from .parameters import LEVELS, QUANTISE_METHOD
@@ -23,7 +23,7 @@ def quantise(
     if method == "hcq":
         labels = label_map_of(model, _hcq_groups(model, min(levels, filled)))
     elif method == "optimal":
-        labels = label_map_of(model, interval_optima(model, "kmeans").groups(min(levels, filled)))
+        labels = label_map_of(model, least_squares_optima(model).groups(min(levels, filled)))
     else:
         cuts = _simple_cuts(model, levels, method)
         labels = LabelMap(cuts, np.arange(len(cuts) + 1) + 1, model.auto_mask)
@@ -36,7 +36,8 @@ def quantiser_for(
     """Give each label its value: the mean for "optimal", else the centre of its range."""
     ends = np.r_[model.lowest, labels.cuts, model.highest].clip(model.lowest, model.highest)
     lows, highs = ends[:-1], ends[1:]
-    if model.step and method != "uniform":  # the outermost grey levels inside each interval
+    # The range runs between the outermost grey levels; uniform levels stay evenly spaced instead.
+    if model.step and (method != "uniform" or np.diff(ends).max() < 1.001 * model.step):
         lows = _on_levels(model, np.ceil((lows - model.lowest) / model.step - 0.01))
         highs = _on_levels(model, np.floor((highs - model.lowest) / model.step + 0.01))
     low, high = np.full(labels.count, np.inf), np.full(labels.count, -np.inf)

@@ -16,7 +16,7 @@ CELLS_PER_AXIS_OF_A_FRAME = 48
 
 def spatial_axes(shape: tuple[int, ...], channel_axis: int | None = None) -> tuple[int, ...]:
     """The up to three axes along which voxels are neighbours: not time, not colour."""
-    if channel_axis is None and len(shape) > 3 and shape[-1] in (3, 4):
+    if channel_axis is None and len(shape) > 3 and shape[-1] in (1, 3, 4):
         channel_axis = -1
     if channel_axis is not None and not -len(shape) <= channel_axis < len(shape):
         raise InputError(f"A {len(shape)}-D image has no axis {channel_axis}.")

@@ -6,6 +6,7 @@ from functools import partial
 import numpy as np
 
 from .arrays import AnyArray, Array, kernel_dtype
+from .binning import LARGEST_VALUE
 from .blocks import Block, scan
 from .errors import InputError
 from .masks import Foreground, Mask, as_image, resolve_mask, selected
@@ -48,7 +49,7 @@ class Source:
 
     def without_repeats(self) -> "Source":
         planes = distinct_planes(self.image, self.axes)
-        if all(len(kept) > 0.8 * self.image.shape[axis] for axis, kept in planes.items()):
+        if all(len(kept) > 0.95 * self.image.shape[axis] for axis, kept in planes.items()):
             return self
         mask = self.mask if self.rule is None else self.rule.apply(self.image)
         mask = None if mask is None else keep_planes(mask, planes)
@@ -90,7 +91,7 @@ def _masked(rule: Foreground | None, block: Block, piece: Array, mask: Array | N
     inside = selected(rule, block.region, piece, mask)
     values = piece.ravel() if inside is None else piece[inside]
     values = values.astype(kernel_dtype(piece.dtype), copy=False)
-    return values[np.isfinite(values)] if values.dtype.kind == "f" else values
+    return values[abs(values) < np.float64(LARGEST_VALUE)] if values.dtype.kind == "f" else values
 
 
 def _levels(

@@ -12,7 +12,7 @@ def measure_spread(squares: Floats, isd: Floats, difference_edges: Floats, sprea
     """Each bin's spread on the scale of a normal s.d., as it stands; NaN where it has no sample."""
     with np.errstate(invalid="ignore", divide="ignore"):
         if spread == "sd":
-            return np.sqrt(squares / isd.sum(1))
+            return np.asarray(np.sqrt(squares / isd.sum(1)))
         if spread == "iqr":
             low, high = (_quantile(isd, difference_edges, q) for q in (0.25, 0.75))
             return (high - low) / 1.349
@@ -30,7 +30,7 @@ def usable_sigma(
     Sparse bins, empty bins and constant values (padding, saturation) borrow from the bins nearby.
     """
     samples = isd.sum(1)
-    trusted = (samples > 0) & ~_constant_bins(squares, isd)
+    trusted = (samples > 0) & ~constant_bins(squares, isd)
     if not trusted.any():
         return np.full(len(samples), difference_edges[len(difference_edges) // 2] * 2)
     samples = samples * trusted
@@ -47,10 +47,10 @@ def usable_sigma(
     positive = sigma[trusted & (sigma > 0)]
     typical = np.median(positive) if len(positive) else difference_edges[-1]
     # Rounding to grey levels alone spreads values by step/√12.
-    return np.maximum(sigma, step / np.sqrt(12) if step else typical / 100)
+    return np.asarray(np.maximum(sigma, step / np.sqrt(12) if step else typical / 100))
 
 
-def _constant_bins(squares: Floats, isd: Floats) -> Array:
+def constant_bins(squares: Floats, isd: Floats) -> Array:
     """Bins where most voxels equal a neighbour, and far more so than in the bins around them."""
     samples = isd.sum(1)
     occupied = np.flatnonzero(samples)

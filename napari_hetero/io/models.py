@@ -3,10 +3,10 @@
 import base64
 import zlib
 from collections.abc import Iterable
-from typing import Literal, Self
+from typing import Annotated, Literal, Self
 
 import numpy as np
-from pydantic import FiniteFloat, NonNegativeInt, PositiveFloat, model_validator
+from pydantic import Field, FiniteFloat, NonNegativeInt, model_validator
 
 from ..core.binning import DIFFERENCE_CLASSES
 from ..core.model import Model
@@ -15,6 +15,7 @@ from .formats import PathLike
 
 _COLUMNS = 2 * DIFFERENCE_CLASSES - 1
 _WORD = np.dtype("<u8")
+_Size = Annotated[FiniteFloat, Field(ge=0)]
 
 
 class ModelFile(Document):
@@ -24,12 +25,12 @@ class ModelFile(Document):
     auto_mask: bool
     lowest: FiniteFloat
     highest: FiniteFloat
-    step: FiniteFloat
-    unit: PositiveFloat
+    step: _Size
+    unit: Annotated[FiniteFloat, Field(gt=0)]
     edges: list[FiniteFloat]
     centres: list[FiniteFloat]
     counts: list[NonNegativeInt]
-    squares: list[float]
+    squares: list[_Size]
     isd: str
 
     @model_validator(mode="after")
@@ -37,19 +38,22 @@ class ModelFile(Document):
         bins = len(self.centres)
         if not len(self.edges) - 1 == len(self.counts) == len(self.squares) == bins > 1:
             raise ValueError("its lists differ in length")
-        if not ((np.diff(self.edges) > 0).all() and (np.diff(self.centres) > 0).all()):
+        edges, centres = np.array(self.edges), np.array(self.centres)
+        if not ((edges[:-1] <= centres) & (centres <= edges[1:]) & (edges[:-1] < edges[1:])).all():
             raise ValueError("its bins are out of order")
-        if not (0 < sum(self.counts) < 2**62 and self.lowest < self.highest):
+        overlaps = self.lowest < min(self.highest, edges[-1]) and self.highest > edges[0]
+        if not (0 < sum(self.counts) < 2**62 and overlaps):
             raise ValueError("its counts or range are impossible")
-        if not (np.array([self.step, *self.squares]) >= 0).all():
-            raise ValueError("it has a negative spread")
         self.to_model()
         return self
 
     def to_model(self) -> Model:
         size = len(self.centres) * _COLUMNS * _WORD.itemsize
         try:
-            packed = zlib.decompressobj().decompress(base64.b64decode(self.isd), size + 1)
+            unpacker = zlib.decompressobj()
+            packed = unpacker.decompress(base64.b64decode(self.isd), size + 1)
+            if not unpacker.eof:
+                raise ValueError("the checksum is missing")
             planes = np.frombuffer(packed, np.uint8).reshape(_WORD.itemsize, size // _WORD.itemsize)
         except (zlib.error, ValueError) as error:
             raise ValueError("its ISD table cannot be unpacked") from error

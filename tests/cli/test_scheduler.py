@@ -100,7 +100,7 @@ def test_a_worker_is_killed_while_saving(run, cluster, remote, monkeypatch):
             killed.append((busiest.address, total))
             os.kill(cluster.workers[busiest.name].pid, signal.SIGKILL)
 
-    monkeypatch.setattr(blocks, "report", kill_once)
+    monkeypatch.setattr("napari_hetero.core.remote.report", kill_once)
     run(f"enhance large.ome.zarr -o out.ome.zarr {remote}")
     [(address, total)] = killed
     assert total > 2 and address not in cluster.scheduler.workers
@@ -116,7 +116,7 @@ def test_ctrl_c_waits_for_the_workers_before_clearing_up(run, cluster, remote, m
         if (stage, done) == ("Saving", 1):
             signal.raise_signal(signal.SIGINT)
 
-    monkeypatch.setattr(blocks, "report", interrupt)
+    monkeypatch.setattr("napari_hetero.core.remote.report", interrupt)
     before = snapshot()
     run(f"enhance large.ome.zarr -o out.ome.zarr {remote}", status=130)
     assert not any(worker.processing for worker in cluster.scheduler.workers.values())

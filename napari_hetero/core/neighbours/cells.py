@@ -29,13 +29,11 @@ GROUP = 16  # voxels counted at a time
 
 
 @inline
-def cell_of(value: Any, nearest: Any, code: Any, scale: Any, real: Any) -> Any:
-    """`code` is the side, or the sideless cell if the `nearest` difference is 0. Branch-free."""
-    origin, per_width, per_unit, count = scale
+def cell_of(position: Any, nearest: Any, code: Any, per_unit: Any, count: Any, real: Any) -> Any:
+    """Branch-free. `position` is in bins; `code` is the side or, for `nearest` 0, a cell."""
     zero, far = real(0), real(2.0**26)
     size = min(compand(nearest * per_unit + real(0.5)), np.int32(DIFFERENCE_CLASSES - 1))
     column = np.int32(code * DIFFERENCE_CLASSES + size) if nearest > zero else np.int32(code)
-    position = (value - origin) * per_width
     core = position if position > zero else zero
     core = core if core < count else count
     beyond = abs(position - core)

@@ -9,7 +9,19 @@ import numpy as np
 
 from ..arrays import Array
 from ..compiled import kernel, prefetch
-from .cells import ABOVE, ALONE, BANKS, BELOW, BOTH, EQUAL, GROUP, ONE_VOXEL, RUN, SQUARE_BITS, cell_of
+from .cells import (
+    ABOVE,
+    ALONE,
+    BANKS,
+    BELOW,
+    BOTH,
+    EQUAL,
+    GROUP,
+    ONE_VOXEL,
+    RUN,
+    SQUARE_BITS,
+    cell_of,
+)
 
 MISSING = 0xFFFF
 
@@ -86,11 +98,12 @@ def decode(table: Array, first_cell: int) -> None:
 @kernel
 def _encode(levels: Array, differences: Array, codes: Array, scale: Array, halves: Array) -> int:
     """Write the words by halves, as 64-bit numbers would halve the vectors' length."""
-    numbers = scale[0], scale[1], scale[2], scale[3]
+    origin, per_width, per_unit, count = scale[0], scale[1], scale[2], scale[3]
     coarse_squares = np.uint32(0)
     for x in range(len(levels)):
         nearest = differences[x]
-        cell = cell_of(np.float32(levels[x]), np.float32(nearest), codes[x], numbers, np.float32)
+        position = (np.float32(levels[x]) - origin) * per_width
+        cell = cell_of(position, np.float32(nearest), codes[x], per_unit, count, np.float32)
         square = np.uint32(np.uint32(nearest) * np.uint32(nearest))
         halves[2 * x], halves[2 * x + 1] = square, (2 * cell + 1) << SQUARE_BITS - 32
         coarse_squares = np.uint32(coarse_squares + np.uint32(square >> 12))

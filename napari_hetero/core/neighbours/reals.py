@@ -3,22 +3,35 @@
 import numpy as np
 
 from ..arrays import Array, Floats
+from ..binning import LARGEST_VALUE
 from ..compiled import kernel, prefetch, reinterpret
-from .cells import ABOVE, ALONE, BANKS, BELOW, BOTH, CELLS_PER_BIN, EQUAL, GROUP, ONE_VOXEL, RUN, cell_of
+from .cells import (
+    ABOVE,
+    ALONE,
+    BANKS,
+    BELOW,
+    BOTH,
+    CELLS_PER_BIN,
+    EQUAL,
+    GROUP,
+    ONE_VOXEL,
+    RUN,
+    cell_of,
+)
 
 
 @kernel
 def stage(frame: Array, mask: Array, z: int, top: int, staged: Array) -> None:
     """Copy rows as floats, with NaN for the voxels that do not count."""
     depth, height, width = frame.shape
-    nan = staged.dtype.type(np.nan)
+    nan, largest = staged.dtype.type(np.nan), staged.dtype.type(LARGEST_VALUE)
     for row in range(len(staged)):
         y = top + row
         if 0 <= z < depth and 0 <= y < height:
             mask_z, mask_y = min(z, len(mask) - 1), min(y, mask.shape[1] - 1)
             for x in range(width):
                 value = staged.dtype.type(frame[z, y, x])
-                inside = (mask[mask_z, mask_y, x] != 0) & (value - value == 0)
+                inside = (mask[mask_z, mask_y, x] != 0) & (abs(value) < largest)
                 staged[row, x] = value if inside else nan
         else:
             for x in range(width):
@@ -89,7 +102,7 @@ def _classify(
     from the smallest fall. NaN sorts after every number of its sign in both.
     """
     real, unsigned, signed = scale.dtype.type, words[0].dtype.type, words[1].dtype.type
-    numbers = scale[0], scale[1], scale[2], scale[3]
+    origin, per_width, per_unit, count, width = scale[0], scale[1], scale[2], scale[3], scale[4]
     sign, infinite = reinterpret(real(-0.0), unsigned), reinterpret(real(np.inf), unsigned)
     west, here, east = middle[pitch - 1 :], middle[pitch:], middle[pitch + 1 :]
     north, south, lower, upper = middle, middle[2 * pitch :], before[pitch:], after[pitch:]
@@ -106,5 +119,9 @@ def _classify(
         nearest = reinterpret(min(rise, fall), real) if found else real(0)
         side = np.int32(ABOVE if rise < fall else BELOW if fall < rise else BOTH)
         sideless = np.int32(bank + EQUAL - ALONE) if found else bank
-        cells[x] = cell_of(value, nearest, side if nearest > real(0) else sideless, numbers, real)
+        code = side if nearest > real(0) else sideless
+        # The subtraction can round a value up onto the next edge.
+        position = np.floor((value - origin) * per_width)
+        position += real(-0.5) if value < origin + position * width else real(0.5)
+        cells[x] = cell_of(position, nearest, code, per_unit, count, real)
         differences[x] = nearest

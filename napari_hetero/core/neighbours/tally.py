@@ -10,8 +10,8 @@ import numpy as np
 from ..arrays import Array, Floats, for_kernel, kernel_dtype, memory_order
 from ..binning import DIFFERENCE_CLASSES, Grid
 from ..blocks import Block
-from ..masks import Foreground, as_frames, selected
 from ..compiled import kernel
+from ..masks import Foreground, as_frames, selected
 from . import integers, reals
 from .cells import ALONE, BANKS, CELLS_PER_BIN, GROUP, MOST_VOXELS, ONE_VOXEL, RUN, unpack
 
@@ -81,13 +81,13 @@ def _suits_float32(grid: Grid, dtype: np.dtype[Any]) -> bool:
         (dtype.itemsize <= 2 or dtype == np.float32)
         and 1e-30 < finest < 1e30
         and abs(grid.origin) < 2**18 * finest
-        and abs(math.remainder(grid.width, finest)) < 1e-9 * finest
+        and grid.is_aligned
     )
 
 
 def _integer_span(grid: Grid, dtype: np.dtype[Any]) -> Array | None:
     """The first and last value that the fast path takes, if it can serve at all."""
-    if dtype.kind == "f" or abs(grid.origin) > 2**50 or grid.width % grid.step:
+    if dtype.kind == "f" or not grid.step or abs(grid.origin) > 2**50 or not grid.is_aligned:
         return None
     limits, levels = np.iinfo(dtype), integers.MISSING
     middle = round(grid.origin + grid.count * grid.width / 2)
@@ -115,7 +115,8 @@ def _tally_frames(
     spans = [spans[axis] for axis in order]
 
     offset = 0 if span is None else int(span[0])
-    scale: Array = np.array([grid.origin - offset, 1 / grid.width, 1 / grid.unit, grid.count], real)
+    numbers = grid.origin - offset, 1 / grid.width, 1 / grid.unit, grid.count, grid.width
+    scale: Array = np.array(numbers, real)
     words = np.empty(0, f"u{scale.itemsize}"), np.empty(0, f"i{scale.itemsize}")
     missing = real(np.nan) if span is None else np.uint16(integers.MISSING)
     tile = min(max(_TILE_BYTES // missing.itemsize // width, 8), height)

@@ -7,6 +7,8 @@ still give the same bits. Only voxels whose neighbours have changed are visited 
 import math
 from collections import deque
 from collections.abc import Sequence
+from contextvars import copy_context
+from functools import partial
 
 import numpy as np
 
@@ -49,7 +51,7 @@ def infer(
     labels[within] = grid.inside
     pending = labels.ravel().copy()
     parts = np.zeros((*shape, len(shares)), np.uint16)
-    steps = np.array(labels.strides) * (grid.closeness > 0)
+    steps = np.array(labels.strides, np.uint64) * (grid.closeness > 0)
     pulls = (smoothing * AGREEMENT * grid.closeness / CERTAIN).astype(np.float32)
     tables = np.array(costs)
     tables[0] -= SHARE_WEIGHT * np.log(shares)
@@ -58,11 +60,14 @@ def infer(
     def update(first: int) -> None:
         _update(first, min(first + TASK_VOXELS, labels.size), *flat, tables, steps, pulls)
 
+    outer = copy_context()
+
+    def overall(half: int, stage: str, done: int, total: int) -> None:
+        outer.run(report, stage, half * total + done, 2 * SWEEPS * total)
+
     for half in range(2 * SWEEPS):
-        report(STAGE, half, 2 * SWEEPS)
-        with watching(lambda *_: None):
+        with watching(partial(overall, half)):
             deque(in_parallel(update, range(half % 2, labels.size, TASK_VOXELS), STAGE), maxlen=0)
-    report(STAGE, 2 * SWEEPS, 2 * SWEEPS)
     return labels[within], parts[within]
 
 
@@ -81,7 +86,8 @@ def _update(
     k = parts.shape[1]
     scores = np.empty(k, np.float32)
     dz, dy, dx = steps[0], steps[1], steps[2]
-    for at in range(first, stop, 2):
+    for index in range(first, stop, 2):
+        at = np.uint64(index)  # numba checks every signed index for wrapping round
         if not (pending[at] and labels[at]):
             continue
         for c in range(k):

@@ -13,6 +13,7 @@ RUN = 8  # equal pixels in a row that noise would not give
 FILL_SHARE = 0.05  # of the frame's edge
 FILL_RINGING = 0.03  # of the range of values: what compression adds to a constant fill
 WIDEST_NOISE = 0.05  # of the range of values
+CUT_NOISE = 0.03  # the same; more may be tissue taken for noise, and does not move the cut
 OUTLINE_SHARE = 0.3
 LEAST_SHARE = 0.02  # of a section's pixels
 LEAST_CONTRAST = 0.08
@@ -45,8 +46,9 @@ def find_fill(pixels: Array, valid: Array | None) -> Floats:
     if valid is not None:
         edge[~_frame_edge(valid)] = np.nan
         for index in np.flatnonzero(~_frame_edge(valid).all(1) & valid.any((1, 2))):
-            box = np.ix_(valid[index].any(1), valid[index].any(0))
-            own = _frame_edge(np.where(valid[index][..., None], pixels[index], np.nan)[box][None])
+            rows, columns = (np.flatnonzero(valid[index].any(axis)) for axis in (1, 0))
+            box = np.s_[index : index + 1, rows[0] : rows[-1] + 1, columns[0] : columns[-1] + 1]
+            own = np.where(_frame_edge(valid[box])[..., None], _frame_edge(pixels[box]), np.nan)
             edge[index, : own.shape[1]], edge[index, own.shape[1] :] = own[0], np.nan
     same = (edge == np.roll(edge, 1, 1)).all(2) & np.isfinite(edge[..., 0])
     steady = np.logical_and.reduce([np.roll(same, shift, 1) for shift in range(RUN)])
@@ -61,34 +63,42 @@ def find_background(
 ) -> Background:
     """A background is a narrow peak that lines the outline and has the tissue all to one side."""
     low, high = histograms.quantiles(np.array([0.002, 0.998])).T
-    span, values = high - low, histograms.centres
-    outline = _outline(grey, valid, fill, FILL_RINGING * span)
-    level, reach = _densest(outline, OUTLINE_SHARE)
-    noise = 1.5 * reach + histograms.width / 2
-    for _ in range(3):
-        near = abs(outline - level[:, None]) <= 3 * noise[:, None]
-        level, noise = _mean_and_spread(outline, near, histograms.width)
-    lines_outline = near.sum(1) > OUTLINE_SHARE * np.isfinite(outline).sum(1)
-    narrow = noise < WIDEST_NOISE * span
-    near = abs(values - level[:, None]) <= 3 * noise[:, None]
-    peak = histograms.counts * near
-    level = _mean_and_spread(values, peak, histograms.width)[0]
+    span, values, step = high - low, histograms.centres, histograms.width
+    level, noise, share = _commonest(_outline(grey, valid, fill, FILL_RINGING * span), step)
+    clear = (share > OUTLINE_SHARE) & (noise < WIDEST_NOISE * span)
+    # Where tissue crowds the outline, the tallest peak is the best guess.
+    level = np.where(clear, level, values[np.arange(len(values)), histograms.counts.argmax(1)])
+    noise = np.minimum(noise, CUT_NOISE * span + step / 3)
+    peak = histograms.counts * (abs(values - level[:, None]) <= 3 * noise[:, None])
+    level = _mean_and_spread(values, peak, step)[0]
 
-    # A background that is partly clipped, or a fill blurred by compression, piles up by the fill.
-    ringing = abs(values - fill[:, None]) < FILL_RINGING * span[:, None] + histograms.width[:, None]
-    piled = (histograms.counts * ringing).sum(1) > LEAST_SHARE * histograms.total
+    ringing = abs(values - fill[:, None]) < (FILL_RINGING * span + step)[:, None]
     cut, side, one_sided, contrast = _cut(histograms.where(~ringing), level, noise)
     possible = one_sided & (peak.sum(1) > LEAST_SHARE * histograms.total)
     # Inside a fill, the outer of just two flat regions is more likely tissue than background.
     possible &= np.isnan(fill) | (contrast > LEAST_CONTRAST)
-    certain = possible & lines_outline & narrow
+    certain = possible & clear
+
+    # A background that is partly clipped, or a fill blurred by compression, piles up by the fill.
+    piled = (histograms.counts * ringing).sum(1) > LEAST_SHARE * histograms.total
     fill_cut, fill_side, fill_one_sided, _ = _cut(histograms, fill, 0 * noise)
-    distinct = certain & (abs(level - fill) > 5 * noise)
-    by_fill = ~distinct & piled & fill_one_sided
-    cut = np.where(by_fill, fill_cut, np.where(possible, cut, np.nan))
-    side = np.where(by_fill, fill_side, side)
-    level = np.where(by_fill, fill, np.where(certain, level, np.nan))
-    return Background(level, noise, cut, side)
+    by_fill = piled & fill_one_sided & ~(certain & (abs(level - fill) > 8 * noise))
+    return Background(
+        level=np.where(by_fill, fill, np.where(certain, level, np.nan)),
+        noise=noise,
+        cut=np.where(by_fill, fill_cut, np.where(possible, cut, np.nan)),
+        side=np.where(by_fill, fill_side, side),
+    )
+
+
+def _commonest(outline: Floats, step: Floats) -> tuple[Floats, Floats, Floats]:
+    """The level and noise of the outline's densest peak, and its share of the outline."""
+    level, reach = _densest(outline, OUTLINE_SHARE)
+    noise = 1.5 * reach + step / 2
+    for _ in range(3):
+        near = abs(outline - level[:, None]) <= 3 * noise[:, None]
+        level, noise = _mean_and_spread(outline, near, step)
+    return level, noise, near.sum(1) / np.isfinite(outline).sum(1).clip(1)
 
 
 def _cut(histograms: Histograms, level: Floats, noise: Floats) -> tuple[Array, ...]:

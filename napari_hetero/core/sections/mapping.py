@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -61,19 +60,15 @@ class Mapper:
         if not direct:
             target[...] = result
         if colours == 4:
-            out[..., 3] = self._unmapped(piece[..., 3])
+            out[..., 3] = self._converted(piece[..., 3])
         if valid is not None:
-            np.copyto(out, self._unmapped(piece), where=~valid)
+            np.copyto(out, self._converted(piece), where=~valid)
 
     @property
     def _rgb(self) -> bool:
         return bool(self.curves.knots.shape[1] > 1)
 
-    @cached_property
-    def _tables(self) -> Array:
-        return self._unmapped(self.curves.of_bytes).astype(kernel_dtype(self.dtype))
-
-    def _unmapped(self, values: Array) -> Array:
+    def _converted(self, values: Array) -> Array:
         """`values` in the result's dtype."""
         if self.dtype.kind != "f" and values.dtype != self.dtype:
             values = np.nan_to_num(np.rint(values.astype(float))).clip(*limits_of(self.dtype))
@@ -81,7 +76,8 @@ class Mapper:
 
     def _run(self, source: Array, out: Array, sections: slice, colours: int) -> None:
         if source.dtype == np.uint8:
-            _look_up(source, out, self._tables[sections], colours)
+            tables = self._converted(self.curves.of_bytes[sections]).astype(out.dtype)
+            _look_up(source, out, tables, colours)
             return
         curves, whole = self.curves, self.dtype.kind != "f"
         knots, slopes, intercepts, padding = (
@@ -137,15 +133,20 @@ def _follow(
 ) -> None:
     # A short run at a time, in simple loops, so that the compiler can use vector instructions.
     given, mapped = np.empty(512), np.empty(512)
-    pixels = source.shape[2] // colours
-    for outer in range(source.shape[0]):
-        for z in range(source.shape[1]):
-            for channel in range(knots.shape[1]):
-                for start in range(0, pixels, len(given)):
-                    count, first = min(len(given), pixels - start), start * colours + channel
-                    row, result = source[outer, z, first:], out[outer, z, first:]
+    outer, sections, inner = source.shape
+    lines, line_step, length, step = outer, sections * inner, inner // colours, colours
+    if length < min(lines, 32):  # the section axis is the fastest, so runs go across it
+        lines, line_step, length, step = length, step, lines, line_step
+    flat, flat_out = source.reshape(-1), out.reshape(-1)
+    for line in range(lines):
+        for start in range(0, length, len(given)):
+            count = min(len(given), length - start)
+            for z in range(sections):
+                for channel in range(knots.shape[1]):
+                    first = line * line_step + start * step + z * inner + channel
+                    row, result = flat[first:], flat_out[first:]
                     for i in range(count):
-                        given[i] = mapped[i] = row[np.uintp(i * colours)]
+                        given[i] = mapped[i] = row[np.uintp(i * step)]
                     for k in range(slopes.shape[2]):
                         knot, kept = knots[z, channel, k] if k else -np.inf, padding[z, channel]
                         slope, intercept = slopes[z, channel, k], intercepts[z, channel, k]
@@ -158,4 +159,4 @@ def _follow(
                             value = np.rint(mapped[i]) if mapped[i] == mapped[i] else 0.0
                             mapped[i] = min(max(value, low), high)
                     for i in range(count):
-                        result[np.uintp(i * colours)] = mapped[i]
+                        result[np.uintp(i * step)] = mapped[i]

@@ -96,6 +96,8 @@ def _tally(piece: Array, valid: Array | None) -> Array:
     channels = np.moveaxis(piece, -1, 0)
     if kernel_dtype(piece.dtype) == np.uint8:
         return np.stack([count_bytes(channel, valid) for channel in channels], 1)
+    if len(channels) > 1:
+        channels = np.ascontiguousarray(channels)  # NumPy reduces interleaved values far slower
     limits = np.iinfo(piece.dtype)
     over: dict[str, Any] = {"axis": (2, 3)} | ({} if valid is None else {"where": valid})
     ends = channels.min(initial=limits.max, **over), channels.max(initial=limits.min, **over)

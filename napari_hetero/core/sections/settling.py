@@ -5,7 +5,7 @@ from dataclasses import fields, replace
 
 import numpy as np
 
-from ..arrays import Array, Floats, frozen
+from ..arrays import Floats, frozen
 from .neighbours import neighbourhood_median
 from .tissue import Tissue
 
@@ -17,26 +17,29 @@ REACH = 5  # sections
 def settle(parts: Sequence[tuple[Tissue, Tissue]]) -> Tissue:
     """Join what `describe` said of groups of sections, and choose one account of each.
 
-    A section's background is left out if most are, unless the other choice makes it much more like
-    its neighbours.
+    A section's background is left out if that is usual in the stack; in doubt, the choice that
+    makes it more like its neighbours wins.
     """
     apart, everything = (_join(group) for group in zip(*parts, strict=True))
     side = np.nan_to_num(np.sign((apart.centre - apart.background).sum(1)))
     if abs(side).sum() >= COMMON_BACKGROUND * (everything.count[:, 0] > 0).sum():
-        on_wrong_side = side * side.sum() < 0
-        keep_in = on_wrong_side | ((side == 0) & _more_alike(everything, apart))
+        shape, spread = _distances(apart, everything)
+        nearer = shape[1] + spread[1] < shape[0] + spread[0]
+        keep_in = (side * side.sum() < 0) | ((side == 0) & nearer)
     else:
-        keep_in = ~_more_alike(apart, everything)
+        # What shows through a tear is background; a saturated patch only looks like one.
+        shape, spread = _distances(everything, apart)
+        nearer = (shape[0] > ODD_SHAPE) & (shape[1] < shape[0] / 2) & (spread[1] < spread[0])
+        saturated = np.isfinite(everything.limits).any((1, 2))
+        keep_in = ~nearer | saturated | (apart.count[:, 0] < 0.2 * everything.count[:, 0])
     return _true_limits(_join([apart, everything])[np.arange(len(side)) + len(side) * keep_in])
 
 
-def _more_alike(other: Tissue, usual: Tissue) -> Array:
-    """Where `other` is nearer than `usual` to the neighbours, in both shape and spread."""
+def _distances(usual: Tissue, other: Tissue) -> tuple[Floats, Floats]:
+    """How far both accounts are from the neighbours' usual one, in shape and in spread."""
     shapes, spreads = zip(_shape_and_spread(usual), _shape_and_spread(other), strict=True)
     shape = abs(shapes - neighbourhood_median(shapes[0], REACH)).mean((2, 3))
-    spread = abs(spreads - neighbourhood_median(spreads[0], REACH)).mean(2)
-    better = (shape[0] > ODD_SHAPE) & (shape[1] < shape[0] / 2) & (spread[1] < spread[0])
-    return np.asarray(better & (other.count[:, 0] > 0.2 * usual.count[:, 0]))
+    return shape, abs(spreads - neighbourhood_median(spreads[0], REACH)).mean(2)
 
 
 def _shape_and_spread(tissue: Tissue) -> tuple[Floats, Floats]:

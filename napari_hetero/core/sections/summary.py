@@ -21,7 +21,7 @@ from .tissue import Tissue, describe
 if TYPE_CHECKING:
     from .maps import SectionMaps
 
-SECTION_SAMPLE = 2**18  # pixels; more would change a quantile by under 0.3% of the tissue's s.d.
+SECTION_SAMPLE = 200_000  # pixels at most; the match between neighbours is the larger error by far
 BATCH_BYTES = 2**27  # of samples held at once
 GROUP_PIXELS = 2**23  # described in one step
 
