@@ -1,6 +1,9 @@
+import os
 from pathlib import Path
 
 import pytest
+
+os.environ["NAPARI_CONFIG"] = ""  # neither read nor change the user's napari settings
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
 

@@ -81,7 +81,7 @@ def layer_data(
 
 
 def origin_of(data: AnyArray, state: Mapping[str, Any]) -> Origin | None:
-    """The layer's own origin or, for a layer such as New Labels makes, that of an image under it."""
+    """The layer's own origin or, as for napari's New Labels, that of an image under it."""
     grid = tuple(data.shape[: len(state["scale"])][-3:])
     own: Origin | None = state["metadata"].get(KEY)
     if own is not None and own.volume.grid == grid:

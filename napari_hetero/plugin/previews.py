@@ -74,13 +74,13 @@ def aligned(scan: Scan, maps: core.SectionMaps) -> list[View]:
         finest, axis = scan.finest_region(level, region), maps.axis
         if level == 0:
             valid = None if scan.valid is None else np.asarray(scan.valid[region[:3]])
-            return maps.apply_region(piece, region, valid=valid)[(..., *region[3:])]
+            return maps.apply_region(piece, region, valid=valid)[_colours(scan, region)]
         numbers = range(finest[axis].start, finest[axis].stop, finest[axis].step)
         sections = [
             maps.apply_region(section, (slice(n, n + 1),) * section.ndim)
             for n, section in zip(numbers, np.split(piece, len(numbers), axis), strict=True)
         ]
-        return np.concatenate(sections, axis)[(..., *region[3:])]
+        return np.concatenate(sections, axis)[_colours(scan, region)]
 
     return _views(scan.levels, scan.levels[0].dtype, read)
 
@@ -89,9 +89,15 @@ def matched(scan: Scan, match: core.HistogramMatch) -> list[View]:
     readers, axes = scan.colour_readers, len(scan.shape)
 
     def read(level: int, region: Region) -> Array:
-        return np.asarray(match.apply(readers[level](region[:axes])))[(..., *region[axes:])]
+        return np.asarray(match.apply(readers[level](region[:axes])))[_colours(scan, region)]
 
     return _views(scan.levels, match.dtype, read)
+
+
+def _colours(scan: Scan, region: Region) -> Region:
+    """Maps need every colour of a pixel; this picks out those that `region` asked for."""
+    axes = len(scan.shape)
+    return (slice(None),) * axes + region[axes:]
 
 
 def _views(levels: list[Any], dtype: Any, read: Callable[[int, Region], Array]) -> list[View]:

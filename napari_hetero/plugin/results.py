@@ -18,8 +18,14 @@ def label_colormap() -> CyclicLabelColormap:
     return CyclicLabelColormap(colors=label_colours(_PALETTE_PERIOD))
 
 
+def result_name(source: Any, title: str) -> str:
+    """Short enough that the title still shows over one pane of a small canvas."""
+    stem = source.name if len(source.name) <= 24 else f"{source.name[:13]}…{source.name[-10:]}"
+    return f"{stem} {title}"
+
+
 def is_result(layer: Any) -> bool:
-    data = getattr(layer, "data", None)
+    data = layer.data
     return isinstance(data[0] if getattr(layer, "multiscale", False) else data, View)
 
 
@@ -69,7 +75,7 @@ class Results:
         A name or display range that the user has changed is kept.
         """
         data = views if len(views) > 1 else views[0]
-        name = f"{source.name} {title or role}"
+        name = result_name(source, title or role)
         layer = self.get(source, role)
         if layer is not None and np.shape(layer.level_shapes) != (len(views), len(scan.shape)):
             self.remove(source, role)

@@ -95,7 +95,8 @@ class Sharing:
 
 def recipe_changes(options: Mapping[str, Any]) -> dict[str, Any]:
     """What saved options say about learning, as changes to a `Recipe`."""
-    changes = {q.name: q.check(options[q.name]) for q in (p.BINS, p.SPREAD) if q.name in options}
+    learning: list[p.Parameter[Any]] = [p.BINS, p.SPREAD]
+    changes = {one.name: one.check(options[one.name]) for one in learning if one.name in options}
     if changes or "model" in options:
         path = Path(str(options["model"])) if "model" in options else None
         changes |= {"model": path and io.load_model(path), "model_file": path, "pooled_with": ()}

@@ -37,7 +37,7 @@ class Stage:
                 if not layer.name_overlay.visible:
                     self._named.append(layer)
                     layer.name_overlay.update(
-                        {"visible": True, "position": "top_left", "font_size": 9}
+                        {"visible": True, "position": "top_center", "font_size": 8}
                     )
         else:
             self._restore_grid()

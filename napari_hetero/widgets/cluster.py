@@ -71,7 +71,7 @@ class ClusterDock(LabellingDock):
 
     @staticmethod
     def costs(model: core.Model) -> dict[str, Floats]:
-        counts = range(2, min(int(p.CLASSES.high or 0), np.count_nonzero(model.counts)) + 1)
+        counts = range(2, int(min(p.CLASSES.high or 0, int(np.count_nonzero(model.counts)))) + 1)
         costs = {
             method: np.array(
                 [core.cluster_cost(model, core.cluster(model, k, method), method) for k in counts]

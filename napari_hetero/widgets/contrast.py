@@ -133,7 +133,7 @@ class ContrastDock(Dock):
 
     def _on_cursor(self, _: Any = None) -> None:
         value = None
-        if self.curve is not None and self.viewer.dims.ndisplay == 2 and self.isVisible():
+        if self.curve is not None and self.viewer.dims.ndisplay == 2 and self.in_front:
             value = intensity_at(self.source, self.viewer.cursor.position)
         if value is None or self.curve is None:
             self.curve_plot.point.setData([], [])

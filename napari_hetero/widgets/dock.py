@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, ClassVar
 
+import numpy as np
 from napari.layers import Image, Labels, Shapes
 from qtpy.QtWidgets import QSizePolicy, QWidget
 
@@ -163,7 +164,7 @@ class Dock(Panel):
     def present(self) -> None:
         layers, side_by_side = self.staged()
         layers = [layer for layer in layers if layer is not None]
-        if len(layers) < 2 or self._is_behind_another():
+        if len(layers) < 2 or not self.in_front:
             self._leave_stage()
         elif self.session.stage.show(self, layers, side_by_side=side_by_side):
             self.fit_view_soon()
@@ -219,18 +220,6 @@ class Dock(Panel):
         self.mask_choice.offer([])
         self.clear()
 
-    def showEvent(self, event: Any) -> None:
-        self.present()
-        super().showEvent(event)
-
-    def hideEvent(self, event: Any) -> None:
-        if not event.spontaneous():
-            self._leave_stage()
-        super().hideEvent(event)
-
-    def _is_behind_another(self) -> bool:
-        return bool(self.window().isVisible() and not self.isVisible())
-
     def _leave_stage(self) -> None:
         if self.session.stage.leave(self):
             self.fit_view_soon()
@@ -241,7 +230,8 @@ class Dock(Panel):
         opened = [one for one in images if id(one) not in self._known and not is_result(one)]
         self._known = [id(layer) for layer in images]
         if self.started and self.source in images:  # one of this shape is likely a second contrast
-            opened = [one for one in opened if one.data.shape != self.source.data.shape]
+            shapes = self.source.level_shapes
+            opened = [one for one in opened if not np.array_equal(one.level_shapes, shapes)]
         if self.image_choice.offer(images, opened[0] if opened else None):
             self._on_source()
         else:

@@ -7,6 +7,7 @@ from magicgui import widgets
 from qtpy.QtCore import Qt, Signal
 from qtpy.QtWidgets import (
     QAbstractButton,
+    QAbstractSpinBox,
     QBoxLayout,
     QCheckBox,
     QComboBox,
@@ -39,9 +40,12 @@ def field(parameter: Parameter[Any], on_change: Callable[[], object], kind: str 
         value=parameter.default, name=parameter.name, label=parameter.label, **options
     )
     widget.tooltip = wrapped(parameter.help)
+    widget.native.setToolTip(widget.tooltip)  # for a slider, this covers its number too
     widget.native.setObjectName(parameter.name)
     if kind == "ComboBox":
         _let_shrink(widget.native)
+    if kind.endswith("Slider"):
+        widget.native.findChild(QAbstractSpinBox).setFixedWidth(44)
     widget.changed.connect(lambda _: on_change())
     return widget
 

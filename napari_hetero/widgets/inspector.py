@@ -27,7 +27,7 @@ class Inspector(QWidget):
 
     edited = Signal(object)  # a LabelMap
 
-    def __init__(self, panel: Panel) -> None:
+    def __init__(self, panel: Panel, reset: QWidget) -> None:
         super().__init__()
         self._viewer, self._tasks = panel.viewer, panel.tasks
         self.selection = LabelSelection(panel)
@@ -63,7 +63,7 @@ class Inspector(QWidget):
         self.tabs.addTab(self.table, "Table")
         self.tabs.addTab(self.shares, "Slices")
         self.tabs.addTab(column(row(("Reference", self.reference)), self.scores), "Score")
-        self.tools = row(self.log, self.selection.isolate, None, self.merge)
+        self.tools = row(self.log, self.selection.isolate, None, self.merge, reset)
         layout = QVBoxLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)
         layout.setSpacing(4)

@@ -48,7 +48,7 @@ class LabellingDock(Dock):
         for role, one in zip((self.role, _COMPARED), labellings, strict=False):
             views = previews.labelled(learned, one.labels, self.label_dtype)
             views = views if one.refined is None else previews.fixed(one.refined)
-            self.show_result(learned.scan, role, views, title=one.title, opacity=0.6)
+            self.show_result(learned.scan, role, views, title=one.title, opacity=self._opacity)
 
     def __init__(self, napari_viewer: Any, chart: CostChart, chart_tab: str) -> None:
         super().__init__(napari_viewer)
@@ -73,9 +73,8 @@ class LabellingDock(Dock):
             "Make editable", "Copy the labels to a layer that you can paint.", self._make_editable
         )
         self.export_table = button("Table…", "Save the table as CSV.", self._ask_for_table)
-        self.chart, self.inspector = chart, Inspector(self)
+        self.chart, self.inspector = chart, Inspector(self, self.reset)
         self.inspector.tabs.addTab(chart, chart_tab)
-        self.inspector.tools.layout().addWidget(self.reset)
         self.inspector.edited.connect(self._on_edit)
         chart.clicked.connect(self._on_chart_click)
 
@@ -170,6 +169,11 @@ class LabellingDock(Dock):
             overwrite=overwrite,
         )
 
+    @property
+    def _opacity(self) -> float:
+        """Side by side, there is no image underneath to show through."""
+        return 1.0 if self.compare.value else 0.65
+
     def _forget_result(self) -> None:
         self.labellings = []
         self.tasks.drop("survey", "slice")
@@ -189,6 +193,8 @@ class LabellingDock(Dock):
     def _on_compare(self) -> None:
         if not self.compare.value:
             self.results.remove(self.source, _COMPARED)
+        if (layer := self.result(self.role)) is not None:
+            layer.opacity = self._opacity
         if self.wake():
             self.update_result()
             self.present()

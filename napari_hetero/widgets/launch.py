@@ -4,12 +4,13 @@ from pathlib import Path
 from typing import Any
 
 import napari
-from qtpy.QtWidgets import QDockWidget, QTabBar
+from qtpy.QtWidgets import QApplication, QDockWidget
 
 from ..plugin.samples import sample_layers
 from .align import AlignDock
 from .cluster import ClusterDock
 from .contrast import ContrastDock
+from .forms import set_quietly
 from .learn import LearnDock
 from .load import LoadDock
 from .quantise import QuantiseDock
@@ -33,8 +34,7 @@ def add_docks(viewer: Any) -> dict[str, Any]:
         )
         # Six tabs fit a small screen only without the plugin's name in each.
         frame.setWindowTitle(name.split()[0])
-    for bar in frame.window().findChildren(QTabBar):
-        bar.setExpanding(False)
+    QApplication.processEvents()  # a tab can be raised only once the tabs are laid out
     bring_forward(docks["Load"])
     return docks
 
@@ -48,7 +48,7 @@ def bring_forward(dock: Any) -> None:
 def show_demo(docks: dict[str, Any]) -> None:
     def start(layers: Any) -> None:
         docks["Load"].add_layers(layers)
-        docks["Cluster"].count.value = 6
+        set_quietly([docks["Cluster"].count], {"k": 6})
         for name in ("Learn ISVs", "Contrast"):
             docks[name].wake()
         bring_forward(docks["Contrast"])

@@ -30,7 +30,7 @@ class LearnDock(Dock):
         super().__init__(napari_viewer)
         self.learned: Learned | None = None
         self.bins = field(p.BINS, self._on_change, "SpinBox")
-        self.bins.native.setSpecialValueText("Automatic")
+        self.bins.label = "Bins (0 = auto)"
         self.bins.native.setKeyboardTracking(False)
         self.spread = field(p.SPREAD, self._on_change)
         self._fields = self.bins, self.spread
@@ -166,7 +166,7 @@ class LearnDock(Dock):
         self.tasks.start("edit", view.in_memory, use, title="Copying")
 
     def _on_cursor(self, _: Any = None) -> None:
-        if self.learned is not None and self.viewer.dims.ndisplay == 2 and self.isVisible():
+        if self.learned is not None and self.viewer.dims.ndisplay == 2 and self.in_front:
             value = intensity_at(self.source, self.viewer.cursor.position)
             if value is not None:
                 self._point_at(value)

@@ -83,7 +83,8 @@ class IsdPlot(Plot):
         index, edges = int(model.bin_of(intensity)), model.difference_edges
         density = model.isd[index] / np.diff(edges) / max(model.isd[index].sum(), 1)
         self._density.setData(*steps(edges, density))
-        reach = _reach(model)
+        # Steps of two keep the axis still while the cursor wanders over one tissue.
+        reach = 2.0 ** np.ceil(np.log2(max(4 * model.sigma[index], 4 * model.unit)))
         self.frame((-reach, reach), (0, 1.05 * density.max() or 1))
         known = model.counts[index] and model.edges[0] <= intensity <= model.edges[-1]
         self._density.setVisible(bool(known))

@@ -5,9 +5,18 @@ from functools import partial
 from typing import Any
 
 from qtpy.QtCore import QEvent, QSize, QTimer
-from qtpy.QtWidgets import QFrame, QProgressBar, QScrollArea, QSizePolicy, QVBoxLayout, QWidget
+from qtpy.QtWidgets import (
+    QDockWidget,
+    QFrame,
+    QProgressBar,
+    QScrollArea,
+    QSizePolicy,
+    QVBoxLayout,
+    QWidget,
+)
 
 from ..plugin.session import session_of, unwrapped
+from .canvas import guard_removals
 from .forms import button, column, note, row
 from .plots import Plot
 from .tasks import Tasks
@@ -21,6 +30,7 @@ class Panel(QWidget):
         self.viewer = unwrapped(napari_viewer)
         self.session = session_of(self.viewer)
         self.tasks = Tasks(self)
+        self.in_front = True
         self.status = note()
         self._bar = QProgressBar()
         self._bar.setToolTip("Progress of the work in hand.")
@@ -62,6 +72,9 @@ class Panel(QWidget):
         self.status.setStyleSheet("border-left: 3px solid #E69F00; padding-left: 4px;")
         self.status.setText(text)
 
+    def present(self) -> None:
+        """Arrange the viewer for this dock or, unless it is `in_front`, put it back."""
+
     def shut_down(self) -> None:
         _let_go(self._connections, self.tasks)
 
@@ -72,17 +85,32 @@ class Panel(QWidget):
         # napari closes a dock by taking its widget out of the window.
         if event.type() == QEvent.Type.ParentChange and self.parent() is None:
             self.shut_down()
+        # A dock behind another's tab is only moved off the screen, so it gets no hide event.
+        if event.type() == QEvent.Type.ParentChange and isinstance(
+            frame := self.parent(), QDockWidget
+        ):
+            frame.visibilityChanged.connect(self._on_visibility)
         return super().event(event)
+
+    def showEvent(self, event: Any) -> None:
+        guard_removals(self.viewer, self)
+        super().showEvent(event)
 
     def closeEvent(self, event: Any) -> None:
         self.shut_down()
         super().closeEvent(event)
 
+    def _on_visibility(self, visible: bool) -> None:
+        if self._connections and visible != self.in_front and not self.window().isMinimized():
+            self.in_front = visible
+            self.present()
+
     def _fit_view(self) -> None:
-        if self._connections and self.viewer.layers:
-            self.viewer.fit_to_view(
-                layers=[one for one in self.viewer.layers if one.visible] or None
-            )
+        shown = [layer for layer in self.viewer.layers if layer.visible]
+        if self._connections and shown:
+            # napari fits chosen layers only if they have all the viewer's axes.
+            all_axes = max(layer.ndim for layer in shown) == self.viewer.dims.ndim
+            self.viewer.fit_to_view(layers=shown if all_axes else None)
 
     def _follow_theme(self, _: Any = None) -> None:
         for plot in self.findChildren(Plot):

@@ -82,13 +82,18 @@ class Plot(QWidget):
         self._legend.addItem(item, name)
 
     def label_axis(self, side: str, text: str) -> None:
-        self._labels[side] = text
+        if self._labels[side] != text:
+            self._labels[side] = text
+            self._style_axis(side)
+
+    def _style_axis(self, side: str) -> None:
+        text = self._labels[side]
         axis = self.item.getAxis(side)
         axis.enableAutoSIPrefix(False)
+        axis.setPen(GREY)
+        axis.setTextPen(self.ink)
         axis.setLabel(text, color=self.ink.name(), **{"font-size": "8pt"})
         axis.setStyle(tickFont=QFont(self.font().family(), 8))
-        axis.setTextPen(self.ink)
-        axis.setPen(GREY)
         if side != "bottom":
             axis.setWidth(50)
 
@@ -116,8 +121,8 @@ class Plot(QWidget):
         self.background = QColor(colours.background.as_hex())
         self.ink = QColor(colours.text.as_hex())
         self.view.setBackground(self.background)
-        for side, text in list(self._labels.items()):
-            self.label_axis(side, text)
+        for side in self._labels:
+            self._style_axis(side)
         for item in self._inked:
             item.setPen(pg.mkPen(self.ink))
         for _, label in self._legend.items if self._legend else ():
