@@ -66,7 +66,10 @@ def measure(image):
         return core.cluster(core.learn(image), 4).apply(image)
 
     def otsu():
-        return np.digitize(image, filters.threshold_multiotsu(image, 4, nbins=256))
+        # Given integers, it would try every level and take minutes; 256 bins is its best case.
+        counts, edges = np.histogram(image, 256)
+        bins = counts, (edges[1:] + edges[:-1]) / 2
+        return np.digitize(image, filters.threshold_multiotsu(classes=4, hist=bins))
 
     plain = best_of(learn, 15)
     yield "learn, no mask", "", f"{1000 * plain:.0f} ms"

@@ -1,6 +1,8 @@
 """How voxel loops are compiled."""
 
+import zlib
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
@@ -8,9 +10,15 @@ from llvmlite import ir
 
 F = TypeVar("F", bound=Callable[..., Any])
 
+# numba checks only a kernel's own file, and would keep stale helpers and constants from others.
+_SOURCE_CHECKSUM = zlib.crc32(
+    b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.rglob("*.py")))
+)
+
 
 def kernel(function: F) -> F:
     """Compile on first use and cache on disk; the result releases the GIL."""
+    function.__qualname__ += f"_{_SOURCE_CHECKSUM:08x}"  # which names the cache file
     return cast(F, numba.njit(nogil=True, cache=True, error_model="numpy")(function))
 
 

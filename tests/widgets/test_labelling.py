@@ -49,9 +49,9 @@ def test_histogram_is_drawn_in_the_layers_colours(desk, cluster):
             desk.settle()
         picture = plot.view.grab().toImage()
         for label, row in enumerate(cluster.inspector.table.cells.rows, 1):
-            point = plot.view.mapFromScene(plot.box.mapViewToScene(QPointF(float(row[4]), 0.3)))
-            drawn = picture.pixelColor(point).getRgbF()
-            np.testing.assert_allclose(drawn, layer.get_color(label), atol=1 / 255)
+            foot = plot.view.mapFromScene(plot.box.mapViewToScene(QPointF(float(row[4]), 0)))
+            column = [picture.pixelColor(foot.x(), y).getRgbF() for y in range(foot.y())]
+            assert (abs(column - layer.get_color(label)).max(1) <= 1 / 255).sum() > 20
 
 
 def test_a_click_anywhere_selects_everywhere(desk, cluster):

@@ -14,7 +14,8 @@ from ..compiled import inline, kernel
 
 # Where the most similar neighbour lies.
 ABOVE, BELOW, BOTH = 1, 2, 3
-CELLS_PER_BIN = 4 * DIFFERENCE_CLASSES
+# Rows an odd number of cache lines long keep their busy cells from evicting each other.
+CELLS_PER_BIN = 4 * DIFFERENCE_CLASSES + 8
 # The cells of side 0 take the voxels that are not counted, have no neighbour or have an equal one.
 # These come in runs, which would stall on one cell, so each kind has several banks.
 BANKS = 8
@@ -24,22 +25,27 @@ SQUARE_BITS = 41
 ONE_VOXEL = 1 << SQUARE_BITS
 MOST_VOXELS = (1 << 64 - SQUARE_BITS) - 1
 
-RUN = 2**11  # voxels classified at a time
+RUN = 2**12  # voxels classified at a time
 GROUP = 16  # voxels counted at a time
 
 
 @inline
-def cell_of(position: Any, nearest: Any, code: Any, per_unit: Any, count: Any, real: Any) -> Any:
-    """Branch-free. `position` is in bins; `code` is the side or, for `nearest` 0, a cell."""
+def row_of(position: Any, count: Any, real: Any) -> Any:
+    """The bin, counted from the first equal one, of a `position` in widths. Branch-free."""
     zero, far = real(0), real(2.0**26)
-    size = min(compand(nearest * per_unit + real(0.5)), np.int32(DIFFERENCE_CLASSES - 1))
-    column = np.int32(code * DIFFERENCE_CLASSES + size) if nearest > zero else np.int32(code)
     core = position if position > zero else zero
     core = core if core < count else count
     beyond = abs(position - core)
     tail = compand(beyond if beyond < far else far)
-    index = np.int32(~tail) if position < zero else np.int32(np.int32(core) + tail)
-    return np.uint32((index + TAIL_BINS) * CELLS_PER_BIN + column)
+    return np.int32(~tail) if position < zero else np.int32(np.int32(core) + tail)
+
+
+@inline
+def cell_of(row: Any, nearest: Any, code: Any, per_unit: Any, real: Any) -> Any:
+    """Branch-free. `code` is the side or, for `nearest` 0, one of the sideless cells."""
+    size = min(compand(nearest * per_unit + real(0.5)), np.int32(DIFFERENCE_CLASSES - 1))
+    column = np.int32(code * DIFFERENCE_CLASSES + size) if nearest > real(0) else np.int32(code)
+    return np.uint32((row + TAIL_BINS) * CELLS_PER_BIN + column)
 
 
 @kernel

@@ -21,6 +21,7 @@ from .cells import (
     RUN,
     SQUARE_BITS,
     cell_of,
+    row_of,
 )
 
 MISSING = 0xFFFF
@@ -62,6 +63,7 @@ def tally_tile(
     """Returns a bound on the squares added. `ahead` is the address of the next voxels to stage."""
     codes, differences = np.empty(RUN, np.uint16), np.empty(RUN, np.uint16)
     words, squares = np.empty(RUN, np.uint64), 0
+    halves = words.view(np.uint32)
     for start in range(0, len(banks), RUN):
         length = min(RUN, len(banks) - start)
         lowest, highest = _compare(
@@ -73,7 +75,11 @@ def tally_tile(
         extremes[0, 0] = min(extremes[0, 0], lowest)
         extremes[1, 0] = max(extremes[1, 0], highest)
         levels = middle[pitch + start : pitch + start + length]
-        squares += _encode(levels, differences, codes, scale, words.view(np.uint32))
+        # Most runs keep clear of the widening bins, which take as long to find as all the rest.
+        if lowest > scale[0] and (highest - scale[0]) * scale[1] < scale[3]:
+            squares += _encode(levels, differences, codes, scale, None, halves)
+        else:
+            squares += _encode(levels, differences, codes, scale, scale[3], halves)
         for group in range(length // GROUP):
             prefetch(ahead + (start + group * GROUP) * itemsize)
             for lane in range(GROUP):
@@ -96,14 +102,28 @@ def decode(table: Array, first_cell: int) -> None:
 
 
 @kernel
-def _encode(levels: Array, differences: Array, codes: Array, scale: Array, halves: Array) -> int:
-    """Write the words by halves, as 64-bit numbers would halve the vectors' length."""
-    origin, per_width, per_unit, count = scale[0], scale[1], scale[2], scale[3]
+def _encode(
+    levels: Array,
+    differences: Array,
+    codes: Array,
+    scale: Array,
+    count: float | None,
+    halves: Array,
+) -> int:
+    """Write the words by halves, as 64-bit numbers would halve the vectors' length.
+
+    `count` is the number of equal bins, or None if every voxel that counts lies in them.
+    """
+    origin, per_width, per_unit, last = scale[0], scale[1], scale[2], scale[3]
     coarse_squares = np.uint32(0)
     for x in range(len(levels)):
         nearest = differences[x]
         position = (np.float32(levels[x]) - origin) * per_width
-        cell = cell_of(position, np.float32(nearest), codes[x], per_unit, count, np.float32)
+        if count is None:
+            row = np.int32(position if position < last else last)
+        else:
+            row = row_of(position, count, np.float32)
+        cell = cell_of(row, np.float32(nearest), codes[x], per_unit, np.float32)
         square = np.uint32(np.uint32(nearest) * np.uint32(nearest))
         halves[2 * x], halves[2 * x + 1] = square, (2 * cell + 1) << SQUARE_BITS - 32
         coarse_squares = np.uint32(coarse_squares + np.uint32(square >> 12))

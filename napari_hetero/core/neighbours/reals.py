@@ -17,6 +17,7 @@ from .cells import (
     ONE_VOXEL,
     RUN,
     cell_of,
+    row_of,
 )
 
 
@@ -123,5 +124,5 @@ def _classify(
         # The subtraction can round a value up onto the next edge.
         position = np.floor((value - origin) * per_width)
         position += real(-0.5) if value < origin + position * width else real(0.5)
-        cells[x] = cell_of(position, nearest, code, per_unit, count, real)
+        cells[x] = cell_of(row_of(position, count, real), nearest, code, per_unit, real)
         differences[x] = nearest

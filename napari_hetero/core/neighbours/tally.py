@@ -15,7 +15,7 @@ from ..masks import Foreground, as_frames, selected
 from . import integers, reals
 from .cells import ALONE, BANKS, CELLS_PER_BIN, GROUP, MOST_VOXELS, ONE_VOXEL, RUN, unpack
 
-_TILE_BYTES = 2**16  # three tiles of rows stay in the core's own cache
+_TILE_BYTES = 2**15  # three tiles of rows stay in the core's own cache
 
 
 @dataclass
