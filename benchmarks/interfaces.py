@@ -74,48 +74,30 @@ def by_command(feature, folder, repeats, environment=None):
     return best_of(partial(run, arguments), repeats)
 
 
-class Window:
-    def __init__(self):
-        import napari
+def open_window():
+    from window import Window  # not at the top, or napari would load in the Python timings
 
-        from napari_hetero.widgets import launch
+    return Window()
 
-        self.viewer = napari.Viewer()
-        self.docks, self.bring_forward = launch.add_docks(self.viewer), launch.bring_forward
-        self.longest_stall = 0.0
 
-    def wait(self, until):
-        from qtpy.QtWidgets import QApplication
-
-        while not until():
-            start = time.perf_counter()
-            QApplication.processEvents()
-            time.sleep(0.001)
-            self.longest_stall = max(self.longest_stall, time.perf_counter() - start)
-
-    def rest(self):
-        end = time.perf_counter() + 0.2
-        docks = self.docks.values()
-        self.wait(lambda: time.perf_counter() > end and not any(one.tasks.busy for one in docks))
-
-    def seconds(self, feature, image, other):
-        dock = self.docks[DOCKS[feature]]
-        self.bring_forward(dock)
-        self.docks["Cluster"].refine.setChecked(feature == "refine")
-        goal = self.viewer.add_image(other, rgb=False) if feature == "match" else None
-        self.viewer.add_image(image, rgb=False)
-        self.rest()
-        start, self.longest_stall = time.perf_counter(), 0.0
-        if goal is None:
-            dock.start()
-        else:
-            dock.goal.value = goal
-        self.wait(lambda: dock.refinement if feature == "refine" else dock.save_button.isEnabled())
-        seconds = time.perf_counter() - start
-        self.rest()
-        stall = self.longest_stall
-        self.viewer.layers.clear()
-        return seconds, stall
+def in_dock(window, feature, image, other):
+    """The seconds to a result, and the longest time for which the window did not respond."""
+    dock, viewer = window.dock(DOCKS[feature]), window.viewer
+    window.docks["Cluster"].refine.setChecked(feature == "refine")
+    goal = viewer.add_image(other, rgb=False) if feature == "match" else None
+    viewer.add_image(image, rgb=False)
+    window.rest()
+    start, window.longest_stall = time.perf_counter(), 0.0
+    if goal is None:
+        dock.start()
+    else:
+        dock.goal.value = goal
+    window.wait(lambda: dock.refinement if feature == "refine" else dock.save_button.isEnabled())
+    seconds = time.perf_counter() - start
+    window.rest()
+    stall = window.longest_stall
+    viewer.layers.clear()
+    return seconds, stall
 
 
 def save_inputs(folder, image):
@@ -128,7 +110,7 @@ def short(seconds):
 
 
 def warm(folder, *sizes):
-    window, cells = Window(), {}
+    window, cells = open_window(), {}
     for size in sizes or SIZES:
         repeats = 1 if size == "large" else 2
         for dtype in DTYPES:
@@ -139,7 +121,7 @@ def warm(folder, *sizes):
                 for feature in (one for one in PYTHON if applies(one, size)):
                     times = {
                         "Python": in_python(feature, image, other, repeats + 1),
-                        "Dock": window.seconds(feature, image, other)[0],
+                        "Dock": in_dock(window, feature, image, other)[0],
                         "Command": by_command(feature, folder, repeats),
                     }
                     print(size, dtype, order, feature, times, file=sys.stderr, flush=True)
@@ -160,7 +142,7 @@ def once(folder, feature, interface):
     if interface == "Python":
         print(short(in_python(feature, image, other, 1)))
     else:
-        print("{} ({})".format(*map(short, Window().seconds(feature, image, other))))
+        print("{} ({})".format(*map(short, in_dock(open_window(), feature, image, other))))
 
 
 def cold(folder):

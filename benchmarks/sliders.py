@@ -7,30 +7,20 @@ import sys
 import time
 from functools import partial
 
-import napari
 import numpy as np
 from qtpy.QtWidgets import QApplication
 from timing import markdown_table
+from window import Window
 
 from napari_hetero import core
-from napari_hetero.widgets import launch
-
-
-def settle(docks, seconds=0.2):
-    end = time.perf_counter() + seconds
-    while time.perf_counter() < end:
-        if any(dock.tasks.busy for dock in docks.values()):
-            end = time.perf_counter() + seconds
-        QApplication.processEvents()
-        time.sleep(0.002)
 
 
 class Stopwatch:
     """Times an action up to the end of the canvas's next drawing."""
 
-    def __init__(self, viewer, docks):
-        self.docks, self.painted = docks, 0.0
-        self.canvas = viewer.window._qt_viewer.canvas
+    def __init__(self, window):
+        self.window, self.painted = window, 0.0
+        self.canvas = window.viewer.window._qt_viewer.canvas
         self.canvas.events.draw.connect(self.on_draw, position="last")
 
     def on_draw(self, _):
@@ -40,7 +30,7 @@ class Stopwatch:
     def milliseconds(self, action, values):
         times = []
         for value in values:
-            settle(self.docks, 0.1)
+            self.window.rest()
             start = time.perf_counter()
             action(value)
             while self.painted < start:
@@ -50,11 +40,10 @@ class Stopwatch:
 
 
 def rows_for(image):
-    viewer = napari.Viewer()
-    viewer.window.resize(1366, 768)
-    docks = launch.add_docks(viewer)
+    window = Window()
+    viewer = window.viewer
     viewer.add_image(image, name="CT")
-    watch = Stopwatch(viewer, docks)
+    watch = Stopwatch(window)
     slices = [len(image) // 2 + step for step in (*range(1, 9), *range(7, -1, -1))]
     scroll = np.median(watch.milliseconds(lambda z: viewer.dims.set_current_step(0, z), slices))
     sliders = {
@@ -71,10 +60,9 @@ def rows_for(image):
         ),
     }
     for name, (dock, field, values) in sliders.items():
-        launch.bring_forward(docks[dock])
-        docks[dock].start()
-        settle(docks)
-        move = partial(setattr, getattr(docks[dock], field), "value")
+        window.dock(dock).start()
+        window.rest()
+        move = partial(setattr, getattr(window.docks[dock], field), "value")
         # The best of three for each position leaves out other load, but no slow position.
         times = np.min([watch.milliseconds(move, values) for _ in range(3)], axis=0)
         ratios = (f"{statistic(times) / scroll:.1f}×" for statistic in (np.median, np.max))

@@ -61,7 +61,7 @@ class Orientation:
         for index, side in enumerate(_SIDES):
             name = f"hetero_{side}"
             if letters and name not in overlays:
-                overlays[name] = TextOverlay(position=side, font_size=12, gridded=True, box=False)
+                overlays[name] = TextOverlay(position=side, font_size=12, gridded=True, box=True)
             if name in overlays:
                 overlays[name].text = letters[index : index + 1]
                 overlays[name].visible = bool(letters)

@@ -3,9 +3,11 @@
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 from napari.layers import Image, Labels
 
 from .orientation import Orientation
+from .results import is_result
 
 
 class Stage:
@@ -28,11 +30,12 @@ class Stage:
                 if not layer.visible:
                     layer.visible = True
             elif layer.visible and (side_by_side or isinstance(layer, Image | Labels)):
-                self._hidden.append(layer)
+                if not is_result(layer):  # a result comes back with its own dock
+                    self._hidden.append(layer)
                 layer.visible = False
         if side_by_side:
             self._grid = self._grid or {k: getattr(grid, k) for k in ("enabled", "stride", "shape")}
-            grid.update({"stride": 1, "shape": (-1, -1), "enabled": True})
+            grid.update({"stride": 1, "shape": self._shape_for(layers), "enabled": True})
             for layer in layers:
                 if not layer.name_overlay.visible:
                     self._named.append(layer)
@@ -43,6 +46,15 @@ class Stage:
             self._restore_grid()
         self._orientation.follow(layers[0])
         return bool(panes != grid.actual_shape(self._viewer.layers))
+
+    def uncover(self, source: Any) -> None:
+        """Hide the results that other docks have left lying over `source`."""
+        for layer in self._viewer.layers:
+            if isinstance(layer, Image | Labels) and is_result(layer):
+                layer.visible = layer is source
+        selection = self._viewer.layers.selection
+        if selection.active is not None and not selection.active.visible:
+            selection.active = source
 
     def leave(self, owner: object) -> bool:
         """Undo `show`, unless another dock has taken over. Return whether a grid was closed."""
@@ -57,6 +69,14 @@ class Stage:
     def forget(self, layer: Any) -> None:
         self._hidden = [other for other in self._hidden if other is not layer]
         self._named = [other for other in self._named if other is not layer]
+
+    def _shape_for(self, layers: Sequence[Any]) -> tuple[int, int]:
+        """Two wide pictures go one above the other; napari arranges the rest."""
+        dims = self._viewer.dims
+        sizes = np.r_[np.zeros(dims.ndim), np.ptp(layers[0].extent.world, axis=0)][-dims.ndim :]
+        height, width = sizes[list(dims.displayed[-2:])]
+        rows, columns = self._viewer.canvas.size
+        return (2, 1) if len(layers) == 2 and width * rows > 1.25 * height * columns else (-1, -1)
 
     def _restore_grid(self) -> None:
         while self._named:

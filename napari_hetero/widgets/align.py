@@ -259,6 +259,7 @@ class AlignDock(Dock):
     def _turn(self) -> None:
         browsed = (self.axis.value + self.side_view.isChecked()) % 3
         show_plane(self.viewer, list(PLANES.values())[browsed])
+        self.present()
         self.fit_view_soon()
 
     def _go_to(self, section: float) -> None:

@@ -169,6 +169,11 @@ class Dock(Panel):
         elif self.session.stage.show(self, layers, side_by_side=side_by_side):
             self.fit_view_soon()
 
+    def follow_tab(self) -> None:
+        if self.in_front and self.source is not None:
+            self.session.stage.uncover(self.source)
+        self.present()
+
     def ask_to_save(self) -> None:
         if (layer := self.saved_layer()) is not None:
             origin = Scan(layer).origin

@@ -8,6 +8,7 @@ from ..core.arrays import Array, Floats
 from .plots import BLUE, GREEN, ORANGE, PINK, HeatMap, Plot
 
 _ROWS = 100
+_MOST_DECADES = 5
 
 
 class SharesChart(HeatMap):
@@ -51,6 +52,8 @@ class CostChart(Plot):
         every = np.concatenate([np.zeros(0), *logs.values()])
         self.place.setVisible(bool(len(every)))
         if len(every):
-            low, high = np.floor(every.min()), every.max() + 0.1
+            high = every.max() + 0.1
+            # The error plunges to nothing as the count nears the number of grey levels.
+            low = max(np.floor(every.min()), high - _MOST_DECADES)
             self.frame((1, 2 + max(map(len, logs.values()))), (low, high))
             self.decades("left", low, high)

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import partial
+from importlib import import_module
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -24,6 +25,7 @@ from .inspector import Inspector
 from .label_charts import CostChart
 
 _COMPARED = "compared"
+_OVERLAID = 0.65  # opacity
 
 
 class LabellingDock(Dock):
@@ -48,7 +50,7 @@ class LabellingDock(Dock):
         for role, one in zip((self.role, _COMPARED), labellings, strict=False):
             views = previews.labelled(learned, one.labels, self.label_dtype)
             views = views if one.refined is None else previews.fixed(one.refined)
-            self.show_result(learned.scan, role, views, title=one.title, opacity=self._opacity)
+            self.show_result(learned.scan, role, views, title=one.title, opacity=1)
 
     def __init__(self, napari_viewer: Any, chart: CostChart, chart_tab: str) -> None:
         super().__init__(napari_viewer)
@@ -91,6 +93,7 @@ class LabellingDock(Dock):
             learned = lesson.learned()
             for method in self.method_names:  # from here on, any count is a look-up
                 labels = self.fit(learned.model, 2, method)
+            import_module("pandas")  # napari would stall the window to do so for the first labels
             previews.labelled(learned, labels)[-1].warm()
             previews.labelled(learned, learned.bins)[-1].warm()
             previews.mapped(learned.scan, core.quantiser_for(learned.model, labels))[-1].warm()
@@ -113,6 +116,13 @@ class LabellingDock(Dock):
         if (compared := self.result(_COMPARED)) is not None:
             return [self.result(self.role), compared], True
         return super().staged()
+
+    def present(self) -> None:
+        """Side by side, there is no image underneath to show through the labels."""
+        super().present()
+        layer = self.result(self.role)
+        if layer is not None and layer.opacity in (_OVERLAID, 1):  # else the user has set it
+            layer.opacity = 1 if self.staged()[1] else _OVERLAID
 
     def offer_layers(self) -> None:
         if self.inspector.reference.offer(self.layers_of(Labels)):
@@ -169,11 +179,6 @@ class LabellingDock(Dock):
             overwrite=overwrite,
         )
 
-    @property
-    def _opacity(self) -> float:
-        """Side by side, there is no image underneath to show through."""
-        return 1.0 if self.compare.value else 0.65
-
     def _forget_result(self) -> None:
         self.labellings = []
         self.tasks.drop("survey", "slice")
@@ -193,8 +198,6 @@ class LabellingDock(Dock):
     def _on_compare(self) -> None:
         if not self.compare.value:
             self.results.remove(self.source, _COMPARED)
-        if (layer := self.result(self.role)) is not None:
-            layer.opacity = self._opacity
         if self.wake():
             self.update_result()
             self.present()

@@ -23,6 +23,7 @@ DOCKS = {
     "Cluster": ClusterDock,
     "Align sections": AlignDock,
 }
+_ROOM_FOR_TWO_PANES = 1366  # pixels
 
 
 def add_docks(viewer: Any) -> dict[str, Any]:
@@ -61,8 +62,9 @@ def show_demo(docks: dict[str, Any]) -> None:
 def run(files: list[Path], series: str | None, *, demo: bool) -> None:
     viewer = napari.Viewer(title="napari-hetero")
     docks = add_docks(viewer)
-    for path in files:
-        docks["Load"].open(path, series=series)
+    if (window := docks["Load"].window()).width() < _ROOM_FOR_TWO_PANES:
+        window.showMaximized()
+    docks["Load"].open(*files, series=series)
     if demo:
         show_demo(docks)
     napari.run()

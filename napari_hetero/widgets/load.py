@@ -10,6 +10,7 @@ from qtpy.QtCore import Qt
 from qtpy.QtWidgets import QComboBox
 
 from .. import io
+from ..core.errors import InputError
 from ..io.samples import SAMPLES
 from ..plugin.descriptions import describe, value_range
 from ..plugin.orientation import PLANES, show_plane
@@ -69,26 +70,32 @@ class LoadDock(Panel):
         self.listen(self.session.listed, self._describe)
         self._describe()
 
-    def open(self, path: Path, *, series: str | None = None, labels: bool | None = None) -> None:
-        def read() -> list[LayerData] | io.SeveralSeries:
-            try:
-                return [layer_data(io.read(path, series=series), labels=labels, series=series)]
-            except io.SeveralSeries as choice:
-                return choice
+    def open(self, *paths: Path, series: str | None = None, labels: bool | None = None) -> None:
+        """Add the files in the order given. One that fails does not stop the others."""
 
-        def done(found: list[LayerData] | io.SeveralSeries) -> None:
-            if isinstance(found, list):
-                self.add_layers(found)
-                return
-            self._pending = lambda selector: self.open(path, series=selector, labels=labels)
-            self.series.clear()
-            for one in found.series:
-                self.series.addItem(one.description, one.selector)
-            self._series_row.show()
-            self.complain(f"{Path(path).name} holds {len(found.series)} series: choose one above.")
+        def read(path: Path) -> LayerData | InputError:
+            try:
+                return layer_data(io.read(path, series=series), labels=labels, series=series)
+            except InputError as error:
+                return error
+
+        def done(found: list[LayerData | InputError]) -> None:
+            problems = []
+            for path, one in zip(paths, found, strict=True):
+                if isinstance(one, io.SeveralSeries):
+                    self._offer_series(path, one, labels)
+                    problems.append(f"{Path(path).name} holds several series: choose one above.")
+                elif isinstance(one, InputError):
+                    problems.append(str(one))
+                else:
+                    self.add_layers([one])
+            if problems:
+                self.complain("\n".join(problems))
 
         self._series_row.setVisible(series is not None and self._pending is not None)
-        self.tasks.start(f"open {path} {series}", read, done, title="Opening")
+        self.tasks.start(
+            f"open {paths} {series}", lambda: list(map(read, paths)), done, title="Opening"
+        )
 
     def open_sample(self, key: str) -> None:
         self.tasks.start(
@@ -100,13 +107,20 @@ class LoadDock(Panel):
             event.acceptProposedAction()
 
     def dropEvent(self, event: Any) -> None:
-        for url in event.mimeData().urls():
-            if url.isLocalFile():
-                self.open(Path(url.toLocalFile()))
+        self.open(
+            *(Path(url.toLocalFile()) for url in event.mimeData().urls() if url.isLocalFile())
+        )
 
     def _ask(self, *, folder: bool = False, labels: bool | None = None) -> None:
         if path := dialogs.ask_what_to_open(self, "Open", None if folder else io.READ_SUFFIXES):
             self.open(path, labels=labels)
+
+    def _offer_series(self, path: Path, choice: io.SeveralSeries, labels: bool | None) -> None:
+        self._pending = lambda selector: self.open(path, series=selector, labels=labels)
+        self.series.clear()
+        for one in choice.series:
+            self.series.addItem(one.description, one.selector)
+        self._series_row.show()
 
     def _open_series(self) -> None:
         if self._pending is not None:

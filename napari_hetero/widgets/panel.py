@@ -72,8 +72,8 @@ class Panel(QWidget):
         self.status.setStyleSheet("border-left: 3px solid #E69F00; padding-left: 4px;")
         self.status.setText(text)
 
-    def present(self) -> None:
-        """Arrange the viewer for this dock or, unless it is `in_front`, put it back."""
+    def follow_tab(self) -> None:
+        """The dock has come to the front, or is no longer `in_front`."""
 
     def shut_down(self) -> None:
         _let_go(self._connections, self.tasks)
@@ -103,7 +103,7 @@ class Panel(QWidget):
     def _on_visibility(self, visible: bool) -> None:
         if self._connections and visible != self.in_front and not self.window().isMinimized():
             self.in_front = visible
-            self.present()
+            self.follow_tab()
 
     def _fit_view(self) -> None:
         shown = [layer for layer in self.viewer.layers if layer.visible]

@@ -59,6 +59,14 @@ def test_leaving_the_dock_restores_the_viewer(desk, ct):
     assert not any(layer.name_overlay.visible for layer in desk.viewer.layers)
 
 
+def test_each_tab_shows_its_own_results(desk, contrast):
+    desk.click(contrast.gradients)
+    desk.tab(desk.cluster)
+    assert [layer for layer in desk.viewer.layers if layer.visible] == [contrast.source]
+    desk.tab(contrast)
+    assert all(layer.visible for layer in desk.viewer.layers)
+
+
 def test_a_result_can_feed_another_dock(desk, contrast):
     desk.cluster.image_choice.value = contrast.result("enhanced")
     desk.start(desk.cluster)

@@ -45,6 +45,14 @@ def test_bad_file_gets_a_sentence(desk, tmp_path):
     assert desk.load.status.textFormat() == Qt.TextFormat.PlainText
 
 
+def test_several_files_keep_their_order_and_a_bad_one_is_named(desk, ct_file, tmp_path):
+    np.save(tmp_path / "tiny.npy", np.eye(4))
+    desk.load.open(ct_file, tmp_path / "absent.nii", tmp_path / "tiny.npy")
+    desk.settle()
+    assert [layer.name for layer in desk.viewer.layers] == ["ct", "tiny"]
+    assert "absent.nii" in desk.load.status.text()
+
+
 def test_several_series_are_offered(desk, data, tmp_path):
     for name in ("CT_small.dcm", "MR_small.dcm"):
         (tmp_path / name).write_bytes((data / "formats/dicom" / name).read_bytes())
