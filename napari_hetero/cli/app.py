@@ -160,7 +160,7 @@ def align(
     slow_change: o.SlowChange = p.SLOW_CHANGE.default,
     degree: o.Degree = p.MAP_DEGREE.default,
     measure: o.Measure = p.MATCH_MEASURE.default,
-    axis: o.Axis = 0,
+    axis: o.Axis = p.SECTION_AXIS.default,
     reference: o.ReferenceSection = None,
     exclude: o.Exclude = "",
     maps: o.Maps = None,

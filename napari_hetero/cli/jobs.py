@@ -4,13 +4,12 @@ import os
 from dataclasses import dataclass, field
 from types import SimpleNamespace
 
-import numpy as np
-
 from .. import core, io
 from ..core.arrays import AnyArray
 from ..core.errors import InputError
-from ..core.masks import Mask, mask_of_frame
-from ..io.inputs import read_reference, time_axis
+from ..core.masks import Mask
+from ..io.inputs import learn_together, read_reference
+from ..io.label_table import measure_labels
 from ..io.settings import label_map_from, parse_numbers
 from .running import option_files
 
@@ -42,10 +41,7 @@ def check_options(options: SimpleNamespace) -> None:
 
 
 def learn(images: list[AnyArray], masks: list[Mask], options: SimpleNamespace) -> core.Model:
-    channel_axis = 0 if all(time_axis(image) == 0 for image in images) else None
-    return core.learn(
-        images, masks, bins=options.bins, spread=options.spread, channel_axis=channel_axis
-    )
+    return learn_together(images, masks, bins=options.bins, spread=options.spread)
 
 
 def enhance(volume: io.Volume, options: SimpleNamespace) -> Outcome:
@@ -64,7 +60,7 @@ def quantise(volume: io.Volume, options: SimpleNamespace) -> Outcome:
     else:
         quantiser = core.quantiser_for(model, labels, options.method)
         result = quantiser.apply(image, dtype=image.dtype if options.keep_dtype else None)
-    tables = _tables(volume, image, labels, mask) if options.table else []
+    tables = measure_labels(volume, image, labels, mask) if options.table else []
     saved = volume.with_data(result, is_labels=options.labels)
     return Outcome(saved, f"{labels.count} levels", tables)
 
@@ -93,7 +89,7 @@ def cluster(volume: io.Volume, options: SimpleNamespace) -> Outcome:
         summary = f"{labels.count} classes, cut at {', '.join(f'{v:.5g}' for v in labels.cuts)}"
         if len(labels.labels) > labels.count:
             summary += f" into labels {', '.join(map(str, labels.labels))}"
-    tables = _tables(volume, image, measured, mask) if options.table else []
+    tables = measure_labels(volume, image, measured, mask) if options.table else []
     return Outcome(volume.with_data(result, is_labels=True), summary, tables)
 
 
@@ -152,15 +148,3 @@ def _learned(volume: io.Volume, options: SimpleNamespace) -> tuple[AnyArray, Mas
     else:
         model = learn([image], [mask], options)
     return image, mask, model
-
-
-def _tables(
-    volume: io.Volume, image: AnyArray, labels: core.LabelMap | AnyArray, mask: Mask
-) -> list[list[list[object]]]:
-    censuses = (
-        core.take_census(
-            image[frame], labels, mask=mask_of_frame(mask, frame), voxel_ml=volume.voxel_ml
-        )
-        for frame in np.ndindex(image.shape[:-3])
-    )
-    return [io.label_rows(census, spacing_known=volume.spacing_known) for census in censuses]

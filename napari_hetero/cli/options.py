@@ -18,7 +18,7 @@ def _option(parameter: p.Parameter[Any], *flags: str) -> Any:
     def check(value: Any) -> Any:
         return parameter.check(value)
 
-    allowed = "|".join(parameter.choices or [f"{parameter.low:g}..{parameter.high:g}"])
+    allowed = "|".join(map(str, parameter.choices or [f"{parameter.low:g}..{parameter.high:g}"]))
     return typer.Option(*flags, help=parameter.help, metavar=allowed, callback=check)
 
 
@@ -110,9 +110,6 @@ Also = Annotated[
     list[Path] | None,
     _plain("FILE", "A further co-registered contrast for --refine; may be repeated."),
 ]
-Axis = Annotated[
-    int, _plain("N", "Sections lie along z (0, the default), y (1) or x (2).", min=0, max=2)
-]
 ReferenceSection = Annotated[
     int | None, _plain("N", "The section, counted from 0, that stays unchanged.")
 ]
@@ -138,5 +135,6 @@ Smoothing = Annotated[float, _option(p.SMOOTHING)]
 Bias = Annotated[str, _option(p.BIAS)]
 AlignMethod = Annotated[str, _option(p.ALIGN_METHOD)]
 SlowChange = Annotated[str, _option(p.SLOW_CHANGE)]
+Axis = Annotated[int, _option(p.SECTION_AXIS)]
 Degree = Annotated[int, _option(p.MAP_DEGREE)]
 Measure = Annotated[str, _option(p.MATCH_MEASURE)]

@@ -5,6 +5,9 @@ from .clustering import cluster as cluster
 from .clustering import cluster_cost as cluster_cost
 from .colour import luminance as luminance
 from .curves import contrast as contrast
+from .edges import Roc as Roc
+from .edges import edge_roc as edge_roc
+from .edges import gradient_magnitude as gradient_magnitude
 from .errors import Cancelled as Cancelled
 from .errors import InputError as InputError
 from .learning import check_scale as check_scale
@@ -15,11 +18,8 @@ from .maps import Quantiser as Quantiser
 from .masks import Foreground as Foreground
 from .masks import find_foreground as find_foreground
 from .masks import foreground as foreground
-from .measures import Roc as Roc
 from .measures import dice as dice
 from .measures import dice_from_overlap as dice_from_overlap
-from .measures import edge_roc as edge_roc
-from .measures import gradient_magnitude as gradient_magnitude
 from .measures import mse as mse
 from .measures import nmse_from_sums as nmse_from_sums
 from .measures import nmse_spread as nmse_spread

@@ -1,6 +1,7 @@
 """From a volume to what the core works on. Docks, commands and scripts all go this way."""
 
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -62,6 +63,12 @@ def settle_mask(image: AnyArray, mask: Mask, valid: AnyArray | None) -> Mask:
     if array is None:
         return np.broadcast_to(valid, image.shape)
     return ((array > 0) | (array < 0)) & valid  # NaN is outside
+
+
+def learn_together(images: list[AnyArray], masks: list[Mask], **settings: Any) -> core.Model:
+    """`core.learn` on volumes' intensities, whose fourth axis is time and never colour."""
+    channel_axis = 0 if all(time_axis(image) == 0 for image in images) else None
+    return core.learn(images, masks, channel_axis=channel_axis, **settings)
 
 
 def time_axis(image: AnyArray) -> int | None:

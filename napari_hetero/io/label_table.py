@@ -4,9 +4,13 @@ from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 
-from ..core.census import Census
+from ..core.arrays import AnyArray
+from ..core.census import Census, take_census
+from ..core.maps import LabelMap
+from ..core.masks import Mask, mask_of_frame
 from .formats import PathLike
 from .tables import write_csv
+from .volume import Volume
 
 HEADER = ("label", "name", "lowest", "highest", "voxels", "mL", "mean", "sd")
 
@@ -23,6 +27,21 @@ def label_rows(
         [label, (names or {}).get(label, f"Label {label}"), *(column[label] for column in columns)]
         for label in range(1, len(voxels))
     ]
+
+
+def measure_labels(
+    grid: Volume,
+    image: AnyArray,
+    labels: LabelMap | AnyArray,
+    mask: Mask,
+    names: Mapping[int, str] | None = None,
+) -> list[list[list[object]]]:
+    """The `label_rows` of each time point of `image`, whose geometry is that of `grid`."""
+    censuses = (
+        take_census(image[frame], labels, mask=mask_of_frame(mask, frame), voxel_ml=grid.voxel_ml)
+        for frame in np.ndindex(image.shape[:-3])
+    )
+    return [label_rows(census, names, spacing_known=grid.spacing_known) for census in censuses]
 
 
 def save_label_table(

@@ -124,11 +124,6 @@ class Volume:
         widths = np.ones((1, 1, 1)) if self.slice_widths is None else self.slice_widths
         return widths * float(abs(np.linalg.det(self.affine[:3, :3]))) / 1000
 
-    @property
-    def slice_ml(self) -> Floats:
-        """Mean `voxel_ml` of each z slice; exact unless a sagittal or coronal series is uneven."""
-        return np.broadcast_to(self.voxel_ml.mean(axis=(1, 2)), self.grid[:1])
-
     def with_data(
         self, array: AnyArray, *, is_labels: bool = False, rgb: bool | None = None
     ) -> "Volume":

@@ -14,7 +14,7 @@ from .. import core
 from ..core import parameters as p
 from ..core.arrays import Array, Region, as_array
 from ..core.masks import Mask
-from ..io.inputs import settle_mask, time_axis
+from ..io.inputs import learn_together, settle_mask
 from .scans import Scan
 from .shapes import Outlines
 from .views import reader_of
@@ -90,8 +90,5 @@ class Lesson:
         if model is not None:
             core.check_scale(model, images[0], masks[0])
         else:
-            channel_axis = 0 if all(time_axis(image) == 0 for image in images) else None
-            model = core.learn(
-                images, masks, bins=self._bins, spread=self._spread, channel_axis=channel_axis
-            )
+            model = learn_together(images, masks, bins=self._bins, spread=self._spread)
         return Learned(self.subjects[0].scan, masks[0], model)

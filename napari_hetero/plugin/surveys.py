@@ -8,9 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from .. import core, io
-from ..core.arrays import AnyArray, Array, Floats, Region, as_array
+from .. import core
+from ..core.arrays import Array, Floats, Region, as_array
 from ..core.masks import mask_of_frame
+from ..io.label_table import measure_labels
 from .lessons import Learned
 from .previews import masked_piece
 from .scans import Scan, index_at
@@ -90,15 +91,9 @@ def label_tables(
     learned: Learned, labelling: Labelling, names: Mapping[int, str]
 ) -> list[list[list[object]]]:
     """The exact rows of the table, for each volume of a series."""
-    image, grid = as_array(learned.scan.greys[0]), learned.scan.grid
-    labels: AnyArray = labelling.labels if labelling.refined is None else labelling.refined
-    censuses = (
-        core.take_census(
-            image[frame], labels, mask=mask_of_frame(learned.mask, frame), voxel_ml=grid.voxel_ml
-        )
-        for frame in np.ndindex(image.shape[:-3])
-    )
-    return [io.label_rows(census, names, spacing_known=grid.spacing_known) for census in censuses]
+    scan = learned.scan
+    labels = labelling.labels if labelling.refined is None else labelling.refined
+    return measure_labels(scan.grid, as_array(scan.greys[0]), labels, learned.mask, names)
 
 
 def clipped_index(dims: Any, layer: Any) -> tuple[int, ...]:

@@ -62,7 +62,7 @@ def test_gantry_tilt_is_held_by_the_affine(folder, tmp_path):
     truth = dicom_series(folder, STACK, cosines=cosines, step=(0, 0, 1))
     volume = io.read(folder)
     assert "17.2°" in volume.notices[0]
-    assert_allclose(volume.slice_ml, [PIXEL_ML * 2 * np.cos(0.3)] * 6)
+    assert_allclose(volume.voxel_ml, PIXEL_ML * 2 * np.cos(0.3))
     io.write(tmp_path / "out.nii", volume)
     result = nib.load(tmp_path / "out.nii")
     assert_allclose(places(np.asarray(result.dataobj), result.affine), truth, atol=1e-4)
@@ -81,7 +81,7 @@ def test_a_duplicate_is_left_out_and_named(folder, same_file):
     volume = io.read(folder)
     assert_array_equal(volume.data, UPRIGHT)
     assert "again.dcm (at the position of 2.dcm)" in volume.notices[0]
-    assert_allclose(volume.slice_ml, 2 * PIXEL_ML)
+    assert_allclose(volume.voxel_ml, 2 * PIXEL_ML)
 
 
 def test_a_copy_of_the_whole_series_is_not_time(folder):
@@ -99,8 +99,8 @@ def test_a_missing_slice_is_named_and_its_volume_shared(folder, missing):
         f"missing, leaving a gap between {missing - 1}.dcm and {missing + 1}.dcm"
         in volume.notices[0]
     )
-    assert volume.slice_ml.sum() == pytest.approx(6 * 2 * PIXEL_ML)
-    assert volume.slice_ml[missing] == pytest.approx(3 * PIXEL_ML)
+    assert volume.voxel_ml.sum() == pytest.approx(6 * 2 * PIXEL_ML)
+    assert volume.voxel_ml[missing, 0, 0] == pytest.approx(3 * PIXEL_ML)
 
 
 @pytest.mark.parametrize("cosines", [(1, 0, 0, 0, 1, 0), SAGITTAL, CORONAL])

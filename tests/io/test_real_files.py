@@ -83,7 +83,7 @@ def test_a_tilted_uneven_head(data):
     assert "18.5°" in volume.notices[0]
     assert "14.dcm and 15.dcm" in volume.notices[1]
     expected = np.array([4.22, 7.38]) * np.cos(np.radians(18.5)) * 0.4882812**2 / 1000
-    assert_allclose(volume.slice_ml[[3, -3]], expected, rtol=1e-3)
+    assert_allclose(volume.voxel_ml[[3, -3], 0, 0], expected, rtol=1e-3)
 
 
 def test_every_nifti_saves_back_with_its_own_header_geometry(data, tmp_path):

@@ -34,6 +34,13 @@ def test_flags_lead_to_their_sections(desk, align, sections):
     assert reason in align.readout.text()
 
 
+def test_a_blank_section_cannot_be_the_reference(desk, align, sections):
+    desk.viewer.dims.set_current_step(0, sections.damaged[0])
+    desk.click(align.anchor)
+    assert "is blank" in align.status.text()
+    assert align.result("aligned") is not None
+
+
 def test_side_view_is_one_click(desk, align):
     desk.click(align.side_view)
     assert 0 in desk.viewer.dims.displayed

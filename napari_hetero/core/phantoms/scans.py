@@ -117,11 +117,11 @@ def section_stack(seed: int = 0, *, shape: Sequence[int] = (60, 256, 224)) -> Ph
     blank, torn = count // 4, 2 * count // 3
     y, x = axes[1][:, None], axes[2]
     ragged = 2 * mottle((axes[0][:1], *axes[1:]), 9, rng)[0]
-    crack = y + 0.6 * x + 30 + ragged
+    crack = y + 0.6 * x + 5 + ragged
     lost = np.zeros(clean.shape, bool)
     lost[blank], lost[torn] = (
         True,
-        (abs(crack) < 2 + x / 20) | ((crack < 0) & (x + y / 4 + ragged > 5)),
+        (abs(crack) < 2 + x / 20) | ((crack < 0) & (x + y / 4 + ragged > -30)),
     )
     labels[lost] = 0
     # The glass level is drawn, not the offset, so that no section is overexposed.

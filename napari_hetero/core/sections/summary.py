@@ -10,6 +10,7 @@ import numpy as np
 from ..arrays import AnyArray, Array, Floats, as_array, frozen, is_lazy
 from ..blocks import in_parallel
 from ..errors import InputError
+from .flags import find_blank
 from .histograms import glance
 from .layout import Layout, as_mask, find_layout, is_list, move_first, one_each
 from .plots import densities
@@ -50,7 +51,9 @@ class SectionSummary:
         before = self.tissue.quantiles
         if maps is not None:
             maps.check_fits(len(self), self.layout.channels)
-        return densities(before if maps is None else maps.curves(before), before)
+        blank = find_blank(self.tissue, np.ones(len(self), bool))[:, None, None]
+        shown = before if maps is None else maps.curves(before)
+        return densities(np.where(blank, np.nan, shown), np.where(blank, np.nan, before))
 
 
 def summarise_sections(
