@@ -66,12 +66,12 @@ def in_python(feature, image, other, repeats):
     return best_of(partial(PYTHON[feature], image, other), repeats)
 
 
-def by_command(feature, folder, repeats, environment=None):
+def by_command(feature, folder, environment=None):
     words = {"refine": ["cluster", "--refine"], "match": ["match", "--reference", "other.npy"]}
     output = "model.json" if feature == "learn" else "result.nii"
     arguments = [*COMMAND, *words.get(feature, [feature]), "image.npy", "-o", output, "--overwrite"]
     run = partial(subprocess.run, cwd=folder, env=environment, check=True, capture_output=True)
-    return best_of(partial(run, arguments), repeats)
+    return best_of(partial(run, arguments), 1)
 
 
 def open_window():
@@ -111,8 +111,12 @@ def short(seconds):
 
 def warm(folder, *sizes):
     window, cells = open_window(), {}
+    for dtype in DTYPES:  # compile, and import what the docks need
+        image = scan("usual", dtype)[::8, ::4, ::4]
+        for feature in PYTHON:
+            in_python(feature, image, image, 1)
+            in_dock(window, feature, image, reference_for(image))
     for size in sizes or SIZES:
-        repeats = 1 if size == "large" else 2
         for dtype in DTYPES:
             for order in "CF":
                 image = scan(size, dtype, order)
@@ -120,9 +124,9 @@ def warm(folder, *sizes):
                 save_inputs(folder, image)
                 for feature in (one for one in PYTHON if applies(one, size)):
                     times = {
-                        "Python": in_python(feature, image, other, repeats + 1),
+                        "Python": in_python(feature, image, other, 3),
                         "Dock": in_dock(window, feature, image, other)[0],
-                        "Command": by_command(feature, folder, repeats),
+                        "Command": by_command(feature, folder),
                     }
                     print(size, dtype, order, feature, times, file=sys.stderr, flush=True)
                     for interface, seconds in times.items():
@@ -155,7 +159,7 @@ def cold(folder):
                 environment = os.environ | {"NUMBA_CACHE_DIR": cache}
                 again = [sys.executable, __file__, "once", feature, interface, folder]
                 rows[-1] += [
-                    short(by_command(feature, folder, 1, environment))
+                    short(by_command(feature, folder, environment))
                     if interface == "Command"
                     else subprocess.check_output(again, env=environment, text=True).strip()
                     for _ in ("with nothing compiled", "from the compiled kernels on disk")

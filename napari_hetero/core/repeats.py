@@ -36,8 +36,8 @@ def _compare(axes: tuple[int, ...], block: Block, piece: Array) -> tuple[Block, 
         planes = np.moveaxis(piece, axis, 0)
         glance = planes[(slice(None), *(slice(None, None, 1 + n // 16) for n in planes.shape[1:]))]
         suspects = np.flatnonzero(_same(glance[1:], glance[:-1]))
-        later = np.moveaxis(piece.take(suspects + 1, axis), axis, 0)
-        same = _same(later, np.moveaxis(piece.take(suspects, axis), axis, 0))
+        later = planes[suspects + 1]  # `take` would copy all of a piece in Fortran order
+        same = _same(later, planes[suspects])
         within = tuple(range(1, piece.ndim))
         low, high = (how.reduce(later, within).astype(float) for how in (np.fmin, np.fmax))
         ranges = np.full((2, len(planes) - 1), np.inf)

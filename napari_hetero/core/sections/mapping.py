@@ -87,14 +87,19 @@ class Mapper:
         _follow(source, out, knots, slopes, intercepts, padding, colours, whole, low, high)
 
     def _count(self, block: Block, piece: Array, valid: Array | None) -> Array:
-        exact = np.empty(piece.shape)
+        counts = np.zeros(len(self.curves.knots), np.int64)
+        # The curves rise, so if the extremes fit, everything does.
+        ends = np.array([np.fmin.reduce(piece, None), np.fmax.reduce(piece, None)], float)
+        mapped_ends = self.curves.unpadded(np.broadcast_to(ends, (*self.curves.padding.shape, 2)))
+        if not clips(mapped_ends, self.dtype).any() and not clips(ends, self.dtype).any():
+            return counts
+        exact = np.empty_like(piece, float, subok=False)
         Mapper(self.curves, exact.dtype, self.axis, self.only).fill(
             block.region, exact, piece, None
         )
         lost = clips(exact[..., :3] if self._rgb else exact[..., None], self.dtype)
         if valid is not None:
             lost &= valid[..., None]
-        counts = np.zeros(len(self.curves.knots), np.int64)
         if self.axis is None:
             counts[self.only] = lost.sum()
         else:
