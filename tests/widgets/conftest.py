@@ -1,3 +1,4 @@
+import gc
 import threading
 
 import napari
@@ -5,6 +6,15 @@ import pytest
 
 from napari_hetero import core, io
 from tests.widgets.desk import Desk
+
+
+@pytest.fixture(scope="module", autouse=True)
+def quick_garbage_collection():
+    """napari collects on every layer removal, which takes long with all our imports in the way."""
+    gc.collect()
+    gc.freeze()
+    yield
+    gc.unfreeze()
 
 
 @pytest.fixture
