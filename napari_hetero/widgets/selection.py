@@ -22,7 +22,7 @@ class LabelSelection(QObject):
         self.labels: list[int] = []
         self.isolate = check_box("Isolate", "Show only the selected label.", self._on_isolate)
         self._layer: Any = None
-        self._count = 0
+        self._count = self._on_layer = 0
         panel.listen(_Callbacks(panel.viewer.mouse_drag_callbacks), self._on_canvas_press)
 
     def attach(self, layer: Any, count: int) -> None:
@@ -31,6 +31,7 @@ class LabelSelection(QObject):
             for emitter, slot in self._connections():
                 emitter.disconnect(slot)
             self._layer, self.labels = layer, []
+            self._on_layer = 0 if layer is None else layer.selected_label
             for emitter, slot in self._connections():
                 emitter.connect(slot)
             self.isolate.setChecked(layer is not None and layer.show_selected_label)
@@ -40,7 +41,7 @@ class LabelSelection(QObject):
     def colours(self, count: int) -> Floats:
         """RGBA for the labels 0…`count`, exactly as the layer draws them when none is isolated."""
         colormap = self._layer.colormap.model_copy(update={"use_selection": False})
-        return np.asarray(colormap.map(np.arange(count + 1, dtype=np.uint16)), float)
+        return np.asarray(colormap.map(np.arange(count + 1, dtype=np.int32)), float)
 
     def choose(self, labels: Sequence[int]) -> None:
         self.labels = [label for label in labels if 1 <= label <= self._count]
@@ -67,8 +68,10 @@ class LabelSelection(QObject):
         self.choose(self.labels or [min(self._layer.selected_label, self._count)])
 
     def _on_layer_selection(self, _: Any) -> None:
-        if self._layer.selected_label not in self.labels:
-            self.choose([self._layer.selected_label])
+        # napari also sends this event, with nothing changed, when the colours are shuffled.
+        before, self._on_layer = self._on_layer, self._layer.selected_label
+        if self._on_layer not in (before, *self.labels):
+            self.choose([self._on_layer])
 
     def _on_layer_isolation(self, _: Any) -> None:
         self.isolate.setChecked(self._layer.show_selected_label)

@@ -99,7 +99,9 @@ class Tasks(QObject):
 
     def _launch(self, key: Hashable, task: _Task) -> None:
         self._running[key] = task
-        threading.Thread(target=task.run, name="napari-hetero task").start()
+        thread = threading.Thread(target=task.run, name="napari-hetero task")
+        # Not at once: napari announces a painted stroke before it has changed the array.
+        QTimer.singleShot(0, lambda: thread.start())
         self._timer.start()
 
     def _collect(self) -> None:
