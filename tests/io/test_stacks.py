@@ -246,3 +246,13 @@ def test_npy(tmp_path, shape, dtype, expected, rgb, order):
         True,
         True,
     )
+
+
+def test_a_fortran_array_that_fits_in_memory_is_read_whole(tmp_path, monkeypatch):
+    monkeypatch.setattr("napari_hetero.io.loading.LAZY_STACK_BYTES", 10)
+    stack = np.arange(210, dtype=np.int16).reshape(5, 6, 7)
+    for order in "CF":
+        np.save(tmp_path / f"{order}.npy", np.array(stack, order=order))
+        data = io.read(tmp_path / f"{order}.npy").data
+        assert isinstance(data, np.ndarray) == (order == "F")
+        np.testing.assert_array_equal(data, stack)
