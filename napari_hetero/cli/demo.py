@@ -6,6 +6,7 @@ from pathlib import Path
 
 from .. import core, io
 from ..core.arrays import Array
+from ..io.label_table import measure_labels
 from .outputs import make_folder
 from .running import interruptible
 from .summary_picture import SummaryPicture
@@ -61,13 +62,13 @@ def _save_scan(key: str, classes: int, folder: Path, picture: SummaryPicture) ->
     model = core.learn(image, mask)
     curve, label_map = core.contrast(model), core.cluster(model, classes)
     enhanced, labels = curve.apply(image), label_map.apply(image, mask)
-    rows = io.label_rows(core.take_census(image, labels, voxel_ml=volume.voxel_ml))
+    tables = measure_labels(volume, image, labels, mask)
 
     paths = [folder / (key + ending) for ending in _SCAN_FILES]
     io.write(paths[0], volume, overwrite=True)
     io.write(paths[1], volume.with_data(enhanced), overwrite=True)
     io.write(paths[2], volume.with_data(labels, is_labels=True), overwrite=True)
-    io.save_label_table(paths[3], {"": [rows]}, overwrite=True)
+    io.save_label_table(paths[3], {"": tables}, overwrite=True)
     io.save_model(paths[4], model, overwrite=True)
 
     def axial(array: Array) -> Array:

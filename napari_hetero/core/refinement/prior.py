@@ -7,15 +7,13 @@ still give the same bits. Only voxels whose neighbours have changed are visited 
 import math
 from collections import deque
 from collections.abc import Sequence
-from contextvars import copy_context
-from functools import partial
 
 import numpy as np
 
 from ..arrays import Array, Floats, Region
 from ..blocks import in_parallel
 from ..compiled import kernel
-from ..progress import report, watching
+from ..progress import part_of
 from .grid import Grid
 
 # A probability is stored as this many parts.
@@ -60,13 +58,8 @@ def infer(
     def update(first: int) -> None:
         _update(first, min(first + TASK_VOXELS, labels.size), *flat, tables, steps, pulls)
 
-    outer = copy_context()
-
-    def overall(half: int, stage: str, done: int, total: int) -> None:
-        outer.run(report, stage, half * total + done, 2 * SWEEPS * total)
-
     for half in range(2 * SWEEPS):
-        with watching(partial(overall, half)):
+        with part_of(STAGE, half, 1, 2 * SWEEPS):
             deque(in_parallel(update, range(half % 2, labels.size, TASK_VOXELS), STAGE), maxlen=0)
     return labels[within], parts[within]
 

@@ -8,10 +8,10 @@ import numpy as np
 
 from ..arrays import AnyArray, Array, Floats, Region, as_array, frozen
 from ..errors import InputError
+from ..progress import part_of
 from .curves import Curves
 from .layout import Layout, as_mask, find_layout, is_list, one_each
 from .mapping import Mapper
-from .stages import part_of
 
 STAGE = "Correcting sections"
 STRONG_TREND = 0.15

@@ -10,13 +10,13 @@ import numpy as np
 from ..arrays import AnyArray, Array, Floats, as_array, frozen, is_lazy
 from ..blocks import in_parallel
 from ..errors import InputError
+from ..progress import part_of
 from .flags import find_blank
 from .histograms import glance
 from .layout import Layout, as_mask, find_layout, is_list, move_first, one_each
 from .plots import densities
 from .sampling import STAGE, Sample, lattice, read_lattice
 from .settling import settle
-from .stages import part_of
 from .tissue import Tissue, describe
 
 if TYPE_CHECKING:
