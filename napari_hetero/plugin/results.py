@@ -11,11 +11,13 @@ from ..core.palette import label_colours
 from .scans import Scan
 from .views import View
 
-_PALETTE_PERIOD = 64
+_PALETTE_SIZE = 64
 
 
 def label_colormap() -> CyclicLabelColormap:
-    return CyclicLabelColormap(colors=label_colours(_PALETTE_PERIOD))
+    # napari never draws the first colour, but its shuffle button can hand it to a label.
+    opaque = label_colours(_PALETTE_SIZE)[1:]
+    return CyclicLabelColormap(colors=np.roll(opaque, 1, axis=0))
 
 
 def result_name(source: Any, title: str) -> str:

@@ -45,7 +45,7 @@ def test_histogram_is_drawn_in_the_layers_colours(desk, cluster):
     plot, layer = cluster.inspector.histogram, cluster.result("labels")
     for recolour in (False, True):
         if recolour:
-            layer.new_colormap()
+            layer.new_colormap(seed=1)
             desk.settle()
         picture = plot.view.grab().toImage()
         for label, row in enumerate(cluster.inspector.table.cells.rows, 1):
