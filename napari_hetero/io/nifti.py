@@ -14,6 +14,7 @@ from .formats import suffix
 from .guards import too_many_axes
 from .orientation import REVERSED
 from .stamp import stamp_of, with_stamp
+from .streaming import compressing, write_raw
 from .volume import Layout, Volume
 
 # All that a result inherits from its source's header: no scaling and no free text.
@@ -121,9 +122,9 @@ def write(path: Path, stored: Volume, dtype: np.dtype[Any]) -> None:
     header = _header(stored, dtype)
     with path.open("wb") as plain:
         zipped = suffix(path) == ".nii.gz"
-        with voxels.compressing(plain) if zipped else nullcontext(plain) as file:
+        with compressing(plain) if zipped else nullcontext(plain) as file:
             header.write_to(file)
-            voxels.write_raw(file, stored.data, dtype, has_time=stored.has_time)
+            write_raw(file, stored.data, dtype, has_time=stored.has_time, scratch=path.parent)
 
 
 def _header(stored: Volume, dtype: np.dtype[Any]) -> Any:

@@ -10,12 +10,12 @@ import numpy as np
 
 from ..core.arrays import AnyArray, Floats
 from ..core.errors import InputError
-from . import voxels
 from .axes import Scale, arranged, is_flat, millimetres, picture_volume
 from .guards import too_many_axes
 from .loading import LAZY_SCAN_BYTES, packed_block, raw_block
 from .orientation import LPS_TO_RAS, REVERSED
 from .stamp import KEY, stamp_of, with_stamp
+from .streaming import compressing, write_raw
 from .volume import Layout, Volume, checked_affine
 
 _TO_RAS = {
@@ -146,5 +146,5 @@ def write(path: Path, stored: Volume, dtype: np.dtype[Any]) -> None:
         lines.append(f"{KEY}:={line}")
     with path.open("wb") as plain:
         plain.write("\n".join([*lines, "", ""]).encode())
-        with voxels.compressing(plain) as file:
-            voxels.write_raw(file, stored.data, dtype, has_time=stored.has_time)
+        with compressing(plain) as file:
+            write_raw(file, stored.data, dtype, has_time=stored.has_time, scratch=path.parent)

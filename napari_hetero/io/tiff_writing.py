@@ -12,8 +12,8 @@ from .axes import MM_PER_UNIT, letters
 from .formats import suffix
 from .guards import byte_count
 from .stamp import KEY, stamp_of
+from .streaming import slabs
 from .volume import Volume
-from .voxels import slabs
 
 _SYMBOLS = {"millimeter": "mm", "micrometer": "µm", "nanometer": "nm"}
 # A classic TIFF addresses 4 GiB, some of which its page headers take.
@@ -59,7 +59,7 @@ def write(path: Path, stored: Volume, dtype: np.dtype[Any]) -> None:
             fields[f"PhysicalSize{axis}"] = step
             fields[f"PhysicalSize{axis}Unit"] = _SYMBOLS[unit] if known else "pixel"
     # As bytes, because NumPy's own writing does not say when the disk is full.
-    runs = slabs(data, dtype, has_time=stored.has_time)
+    runs = slabs(data, dtype, has_time=stored.has_time, scratch=path.parent)
     planes = (plane.tobytes() for run in runs for plane in run)
     with tifffile.TiffWriter(path, bigtiff=big, byteorder="<", imagej=imagej, ome=ome) as file:
         file.write(

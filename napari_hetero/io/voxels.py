@@ -1,21 +1,12 @@
-"""Converting voxels a piece at a time: to real units, to C order, and to the bytes of a file."""
+"""Converting voxels a piece at a time: to real units, to C order, and to a portable type."""
 
-import math
 from collections import deque
-from collections.abc import Iterator
-from functools import partial
-from typing import IO, Any
+from typing import Any
 
 import numpy as np
 
-from ..core.arrays import AnyArray, Array, as_dask, is_lazy
-from ..core.blocks import (
-    LAZY_BLOCK_BYTES,
-    MEMORY_BLOCK_VOXELS,
-    Block,
-    in_parallel,
-    scan,
-)
+from ..core.arrays import AnyArray, Array, is_lazy
+from ..core.blocks import MEMORY_BLOCK_VOXELS, Block, in_parallel, scan
 from ..core.errors import InputError
 
 _TILE_VOXELS = 2**17
@@ -105,31 +96,3 @@ def portable_dtype(data: AnyArray) -> np.dtype[Any]:
 
 def _extremes(_: Block, piece: Array) -> tuple[int, int]:
     return int(piece.min()), int(piece.max())
-
-
-def slabs(data: AnyArray, dtype: Any, *, has_time: bool) -> Iterator[Array]:
-    """Runs of whole planes in file order, computed ahead on threads or on the cluster in use."""
-    for frame in data if has_time else [data]:
-        if is_lazy(frame):
-            depth = LAZY_BLOCK_BYTES // (math.prod(frame.shape[1:]) * frame.dtype.itemsize)
-            frame = as_dask(frame)
-            if frame.chunksize[0] > depth:
-                frame = frame.rechunk({0: max(depth, 1)})
-        planes = range(1, frame.ndim)
-        yield from scan(partial(_packed_piece, dtype), frame, stage="Saving", whole=planes)
-
-
-def _packed_piece(dtype: Any, _: Block, piece: Array) -> Array:
-    return packed(piece, dtype)
-
-
-def write_raw(file: IO[bytes], data: AnyArray, dtype: Any, *, has_time: bool) -> None:
-    for slab in slabs(data, dtype, has_time=has_time):
-        file.write(slab.reshape(-1).view(np.uint8).data)
-
-
-def compressing(file: IO[bytes]) -> Any:
-    """A gzip stream with no name or date in it, so that equal images give equal files."""
-    from isal import igzip
-
-    return igzip.IGzipFile("", "wb", 1, file, mtime=0)  # type: ignore[no-untyped-call]
