@@ -124,14 +124,13 @@ def align(volume: io.Volume, options: SimpleNamespace) -> Outcome:
 
 def match(volume: io.Volume, options: SimpleNamespace) -> Outcome:
     reference = read_reference(options.reference, options.reference_series)
-    if reference.rgb != volume.rgb:
-        raise InputError("The image and the reference must both be in colour, or both be grey.")
     found = core.match_histogram(
         volume.data,
         reference.data,
         mask=io.mask_choice(volume, options.mask),
         reference_mask=None if options.mask == "none" else "auto",
         rgb=volume.rgb,
+        reference_rgb=reference.rgb,
         degree=options.degree,
         measure=options.measure,
     )

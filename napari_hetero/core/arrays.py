@@ -1,5 +1,6 @@
 """What counts as an image: NumPy arrays in memory, and everything else as a lazy dask array."""
 
+from collections.abc import Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -55,6 +56,14 @@ def as_array(array: AnyArray) -> AnyArray:
     if array.dtype.kind not in "biuf":
         raise InputError(f"The image must hold real numbers, not {array.dtype}.")
     return array
+
+
+def as_spacing(spacing: Sequence[float] | None, ndim: int) -> tuple[float, ...]:
+    """A positive, finite step for each axis; None means ones."""
+    steps = np.ones(ndim) if spacing is None else np.array(spacing, float)
+    if steps.shape != (ndim,) or not np.all(np.isfinite(steps) & (steps > 0)):
+        raise InputError(f"The spacing must be {ndim} positive numbers, not {steps.tolist()}.")
+    return tuple(steps.tolist())
 
 
 def kernel_dtype(dtype: np.dtype[Any]) -> np.dtype[Any]:

@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from .arrays import AnyArray, Array, Floats, as_array, frozen, is_lazy
+from .arrays import AnyArray, Array, Floats, as_array, as_spacing, frozen, is_lazy
 from .blocks import Block, scan
 from .errors import InputError
 from .measures import comparable, on_one_grid
@@ -83,10 +83,7 @@ def edge_roc(
 def _spacing(image: AnyArray, spacing: Sequence[float] | None) -> tuple[float, ...]:
     if image.ndim not in (2, 3):
         raise InputError(f"Gradients need a 2-D or 3-D image, not one of {image.ndim} axes.")
-    steps = (1.0,) * image.ndim if spacing is None else tuple(map(float, spacing))
-    if len(steps) != image.ndim or not all(0 < step < np.inf for step in steps):
-        raise InputError(f"The spacing must be {image.ndim} positive numbers, not {steps}.")
-    return steps
+    return as_spacing(spacing, image.ndim)
 
 
 def _taps(padded: Array, axis: int) -> list[Array]:

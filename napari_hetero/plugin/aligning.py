@@ -58,14 +58,13 @@ def align(stack: Stack, saved: core.SectionMaps | None, **settings: Any) -> Alig
 
 def match(subject: Subject, reference: Scan, **settings: Any) -> tuple[Scan, core.HistogramMatch]:
     scan, mask = subject.scan, subject.chosen_mask()
-    if scan.rgb != reference.rgb:
-        raise InputError("The image and the reference must both be in colour, or both be grey.")
     found = core.match_histogram(
         scan.levels[0],
         reference.levels[0],
         mask=mask,
         reference_mask=None if mask is None else "auto",
         rgb=scan.rgb,
+        reference_rgb=reference.rgb,
         **settings,
     )
     previews.matched(scan, found)[-1].warm()

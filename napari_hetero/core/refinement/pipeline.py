@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ..arrays import AnyArray, Array, Floats, frozen, is_lazy, kernel_dtype
+from ..arrays import AnyArray, Array, as_spacing, frozen, is_lazy, kernel_dtype
 from ..blocks import Block, scan
 from ..clustering import cluster
 from ..errors import InputError
@@ -57,7 +57,7 @@ def refine(
         raise InputError(f"The starting labels have {start.count} classes, not the {k} asked for.")
     given = _checked([image, *others], k)
     shape = given[0].shape
-    steps = _spacing(spacing, len(shape))
+    steps = np.append(np.ones(3 - len(shape)), as_spacing(spacing, len(shape)))
     contrasts = [_loaded(contrast) for contrast in given]
     inside = _inside(contrasts[0], mask)
     grid = Grid.around(_as_volume(inside), steps)
@@ -113,13 +113,6 @@ def _checked(contrasts: Sequence[AnyArray], k: int) -> list[AnyArray]:
             "crop the image, or cluster it without refining."
         )
     return [image, *others]
-
-
-def _spacing(spacing: Sequence[float] | None, ndim: int) -> Floats:
-    steps = np.ones(ndim) if spacing is None else np.array(spacing, float)
-    if steps.shape != (ndim,) or not np.all(np.isfinite(steps) & (steps > 0)):
-        raise InputError(f"The spacing must be {ndim} positive numbers, not {steps.tolist()}.")
-    return np.append(np.ones(3 - ndim), steps)
 
 
 def _as_volume(array: Array) -> Array:

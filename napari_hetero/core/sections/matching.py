@@ -65,24 +65,28 @@ def match_histogram(
     mask: Any = "auto",
     reference_mask: Any = "auto",
     rgb: bool | None = None,
+    reference_rgb: bool | None = None,
     degree: int = MAP_DEGREE.default,
     measure: str = MATCH_MEASURE.default,
 ) -> HistogramMatch:
     """Fit the map that gives the tissue of `image` the intensities of that of `reference`.
 
     The two need not share a shape, dtype or scale. Masks are as in `summarise_sections`. A last
-    axis of 3 or 4 after at least two others holds colours, unless `rgb` says otherwise. NaN,
-    infinities and constant padding do not count.
+    axis of 3 or 4 after at least two others holds colours, unless `rgb` says otherwise;
+    `reference_rgb` overrides it for the reference. NaN, infinities and constant padding do not
+    count.
 
     Raises:
         InputError: if only one is in colour, either has no tissue, or a mask has another shape.
     """
     degree, measure = int(MAP_DEGREE.check(degree)), MATCH_MEASURE.check(measure)
     image, reference = as_array(image), as_array(reference)
+    stated = rgb, rgb if reference_rgb is None else reference_rgb
     coloured = {
-        a.ndim > 2 and a.shape[-1] in (3, 4) and rgb is not False for a in (image, reference)
+        array.ndim > 2 and array.shape[-1] in (3, 4) and said is not False
+        for array, said in zip((image, reference), stated, strict=True)
     }
-    if len(coloured) > 1 or (rgb and coloured != {True}):
+    if len(coloured) > 1 or (any(stated) and coloured != {True}):
         raise InputError("The image and the reference must both be in colour, or both be grey.")
     layout = Layout(0, coloured.pop())
     source = _describe(image, mask, layout, "image")

@@ -60,6 +60,13 @@ def test_colours_masks_and_padding():
     assert not match.apply(image)[~TISSUE[0]].any()
 
 
+@pytest.mark.parametrize("rgb", [True, False])
+def test_colour_is_not_matched_to_a_grey_volume_three_voxels_wide(rgb):
+    image = np.stack([IMAGE] * 3, -1)
+    with pytest.raises(core.InputError, match="both be in colour"):
+        core.match_histogram(image, image, rgb=rgb, reference_rgb=not rgb)
+
+
 def test_white_padding_stays_brighter_than_tissue_on_a_larger_scale():
     image = as_bytes(np.where(TISSUE, IMAGE, 255))
     result = core.match_histogram(image, 100 * OTHER_GRID).apply(image)
