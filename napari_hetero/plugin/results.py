@@ -12,6 +12,7 @@ from .scans import Scan
 from .views import View
 
 _PALETTE_SIZE = 64
+_made: "weakref.WeakSet[Any]" = weakref.WeakSet()
 
 
 def label_colormap() -> CyclicLabelColormap:
@@ -29,6 +30,11 @@ def result_name(source: Any, title: str) -> str:
 def is_result(layer: Any) -> bool:
     data = layer.data
     return isinstance(data[0] if getattr(layer, "multiscale", False) else data, View)
+
+
+def belongs_to_a_dock(layer: Any) -> bool:
+    """A result that its dock will show again, unlike a copy of one that the user made."""
+    return layer in _made and is_result(layer)
 
 
 class Results:
@@ -90,6 +96,7 @@ class Results:
                 rgb = views[0].ndim > len(scan.shape)
                 layer = Image(data, rgb=rgb, contrast_limits=limits, **style)
             entry = self._layers.setdefault(source, {})[role] = _Entry(layer, scan, title, limits)
+            _made.add(layer)
             self._viewer.add_layer(layer)
             entry.name = layer.name  # napari may have numbered it
             return layer

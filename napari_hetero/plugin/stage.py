@@ -7,7 +7,7 @@ import numpy as np
 from napari.layers import Image, Labels
 
 from .orientation import Orientation
-from .results import is_result
+from .results import belongs_to_a_dock
 
 
 class Stage:
@@ -30,7 +30,7 @@ class Stage:
                 if not layer.visible:
                     layer.visible = True
             elif layer.visible and (side_by_side or isinstance(layer, Image | Labels)):
-                if not is_result(layer):  # a result comes back with its own dock
+                if not belongs_to_a_dock(layer):
                     self._hidden.append(layer)
                 layer.visible = False
         if side_by_side:
@@ -50,7 +50,7 @@ class Stage:
     def uncover(self, source: Any) -> None:
         """Hide the results that other docks have left lying over `source`."""
         for layer in self._viewer.layers:
-            if isinstance(layer, Image | Labels) and is_result(layer):
+            if belongs_to_a_dock(layer):
                 layer.visible = layer is source
         selection = self._viewer.layers.selection
         if selection.active is not None and not selection.active.visible:

@@ -1,5 +1,6 @@
 """What the Quantise and Cluster docks have in common: a count, two methods and the inspector."""
 
+import weakref
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import partial
@@ -58,6 +59,7 @@ class LabellingDock(Dock):
         self.labellings: list[Labelling] = []
         self.edited: core.LabelMap | None = None
         self._names: dict[tuple[int, str, int], dict[int, str]] = {}
+        self._opacities: weakref.WeakKeyDictionary[Any, float] = weakref.WeakKeyDictionary()
         self.method_names = self.method_parameter.choices or {}
         self.count = field(self.count_parameter, self._on_change)
         self.method = field(self.method_parameter, self._on_change)
@@ -121,8 +123,9 @@ class LabellingDock(Dock):
         """Side by side, there is no image underneath to show through the labels."""
         super().present()
         layer = self.result(self.role)
-        if layer is not None and layer.opacity in (_OVERLAID, 1):  # else the user has set it
-            layer.opacity = 1 if self.staged()[1] else _OVERLAID
+        # An opacity other than the last one set here is the user's.
+        if layer is not None and layer.opacity == self._opacities.get(layer, 1):
+            layer.opacity = self._opacities[layer] = 1 if self.staged()[1] else _OVERLAID
 
     def offer_layers(self) -> None:
         if self.inspector.reference.offer(self.layers_of(Labels)):

@@ -50,7 +50,7 @@ class SigmaPlot(Plot):
             "ISVs", "Intensity", "σ", "The spread σ of each intensity, over the log histogram."
         )
         self._histogram = self.area(GREY, "Voxels (log)")
-        self._sigma = self.line(ORANGE, "σ", connect="finite")
+        self._sigma = self.line(ORANGE, "σ", width=2, connect="finite")
         self.place = self.marker()
         self.empty()
 

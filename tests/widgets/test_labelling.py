@@ -2,6 +2,7 @@ import xml.etree.ElementTree as ET
 
 import numpy as np
 import pytest
+from napari.layers._layer_actions import _duplicate_layer
 from PIL import Image
 from qtpy.QtCore import QPointF
 
@@ -45,7 +46,7 @@ def test_histogram_is_drawn_in_the_layers_colours(desk, cluster):
     plot, layer = cluster.inspector.histogram, cluster.result("labels")
     for recolour in (False, True):
         if recolour:
-            layer.new_colormap(seed=1)
+            layer.new_colormap(seed=3)
             desk.settle()
         picture = plot.view.grab().toImage()
         for label, row in enumerate(cluster.inspector.table.cells.rows, 1):
@@ -177,3 +178,28 @@ def test_plots_export_as_png_and_svg(cluster, tmp_path):
         pixels = np.asarray(picture.convert("RGB"))
     colour = np.rint(255 * cluster.result("labels").get_color(2)[:3])
     assert (pixels == colour).all(-1).mean() > 0.02
+
+
+def test_labels_are_opaque_side_by_side_until_the_user_chooses(desk, cluster):
+    layer = cluster.result("labels")
+
+    def opacity_comparing(method):
+        cluster.compare.value = method
+        desk.settle()
+        return layer.opacity
+
+    assert [opacity_comparing(method) for method in ("kmeans", "")] == [1, 0.65]
+    layer.opacity = 1
+    desk.tab(desk.learn)
+    desk.tab(cluster)
+    assert layer.opacity == 1
+
+
+def test_a_users_copy_of_a_result_comes_back_like_any_other_layer(desk, cluster):
+    desk.viewer.layers.selection.active = cluster.result("labels")
+    _duplicate_layer(desk.viewer.layers)
+    (copy,) = (layer for layer in desk.viewer.layers if layer.name.endswith("copy"))
+    desk.start(desk.contrast)
+    assert not copy.visible
+    desk.tab(desk.learn)
+    assert copy.visible and not cluster.result("labels").visible
