@@ -97,7 +97,7 @@ def take_census(
 ) -> Census:
     """Measure each label of a 2-D or 3-D image. NaN voxels count as outside.
 
-    `labels` is a label map, to be applied inside `mask`, or an array of labels in memory.
+    `labels` is a label map, to be applied inside `mask`, or an array of labels.
     `voxel_ml` broadcasts to the image.
     """
     image = as_image(image)
@@ -106,9 +106,7 @@ def take_census(
     label_map = labels if isinstance(labels, LabelMap) else None
     rule, given = resolve_mask(image, mask if label_map else labels)
     reference = resolve_mask(image, reference)[1]
-    count = (
-        labels.count if isinstance(labels, LabelMap) else int(max(np.nanmax(np.asarray(given)), 0))
-    )
+    count = label_map.count if label_map else max(scan(_highest, given, stage="Counting labels"))
     if count >= 2**16:
         raise InputError(f"Labels can be measured up to 65535, and these reach {count}.")
     pivot = float(np.median(label_map.cuts)) if label_map and len(label_map.cuts) else 0.0
@@ -136,6 +134,10 @@ def take_census(
 def _no_totals(count: int) -> Floats:
     """Per label: millilitres, the largest −v and the largest v."""
     return np.tile([0, -np.inf, -np.inf], (count + 1, 1))
+
+
+def _highest(_: Block, labels: Array) -> int:
+    return int(np.fmax.reduce(labels, None, initial=0))
 
 
 def _measure_block(

@@ -1,3 +1,6 @@
+import tracemalloc
+
+import dask.array as da
 import numpy as np
 import pytest
 
@@ -60,6 +63,19 @@ def test_scores_against_a_reference():
     assert census.nmse(quantiser.values) == pytest.approx(
         core.tissue_nmse(image, result, truth), rel=1e-4
     )
+
+
+def test_lazy_labels_are_never_held_whole():
+    labels = da.full((640, 512, 512), 2, dtype=np.float32, chunks=(16, 256, 256))
+    core.take_census(labels[:2], labels[:2])  # compiling takes memory too
+    tracemalloc.start()
+    try:
+        with core.threads(1):
+            census = core.take_census(labels, labels)
+        assert tracemalloc.get_traced_memory()[1] < labels.nbytes / 4
+    finally:
+        tracemalloc.stop()
+    assert census.voxels.tolist() == [0, 0, labels.size]
 
 
 def test_a_label_without_voxels_has_no_mean():
